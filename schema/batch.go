@@ -1,0 +1,104 @@
+package schema
+
+import (
+	"iter"
+	"time"
+)
+
+// Sample is a point inside a Batch. It holds no pointers, so millions cost the collector nothing.
+type Sample struct {
+	Time     int64 // milliseconds since 1970
+	Lon, Lat int32 // units of 1e-7 degrees
+	ID       uint32
+	Attrs    uint32
+}
+
+// Batch holds many points compactly: each distinct id and set of attributes is stored once,
+// and samples refer to them by index. The zero value is empty and ready for use.
+type Batch struct {
+	Samples []Sample
+
+	ids   dictionary
+	attrs dictionary
+}
+
+// dictionary numbers distinct strings in the order of their first appearance.
+type dictionary struct {
+	words []string
+	index map[string]uint32
+	last  uint32
+	bytes int
+}
+
+func (d *dictionary) intern(word string) uint32 {
+	if int(d.last) < len(d.words) && d.words[d.last] == word {
+		return d.last
+	}
+	number, known := d.index[word]
+	if !known {
+		if d.index == nil {
+			d.index = map[string]uint32{}
+		}
+		number = uint32(len(d.words))
+		d.words, d.index[word], d.bytes = append(d.words, word), number, d.bytes+len(word)
+	}
+	d.last = number
+	return number
+}
+
+// BatchOf returns a batch of points that have passed Check.
+func BatchOf(points ...Point) *Batch {
+	b := &Batch{Samples: make([]Sample, 0, len(points))}
+	for _, p := range points {
+		b.Append(p)
+	}
+	return b
+}
+
+// Append adds a point that has passed Check, rounding its time and coordinates.
+func (b *Batch) Append(p Point) {
+	b.Samples = append(b.Samples, Sample{
+		Time: Millis(p.Time), Lon: Units(p.Lon), Lat: Units(p.Lat),
+		ID: b.ids.intern(p.ID), Attrs: b.attrs.intern(p.Attrs.members),
+	})
+}
+
+// Len returns the number of points.
+func (b *Batch) Len() int { return len(b.Samples) }
+
+// Size estimates the bytes of memory that the batch holds.
+func (b *Batch) Size() int {
+	const sampleBytes, wordOverhead = 24, 48
+	return sampleBytes*len(b.Samples) + b.ids.bytes + b.attrs.bytes + wordOverhead*(len(b.ids.words)+len(b.attrs.words))
+}
+
+// IDs returns the ids that samples refer to by index. Some may no longer be in use.
+func (b *Batch) IDs() []string { return b.ids.words }
+
+// Point returns a sample of this batch as a point.
+func (b *Batch) Point(s Sample) Point {
+	return Point{
+		ID: b.ids.words[s.ID], Time: time.UnixMilli(s.Time).UTC(),
+		Lon: Degrees(s.Lon), Lat: Degrees(s.Lat), Attrs: Attrs{b.attrs.words[s.Attrs]},
+	}
+}
+
+// All yields the points in the batch's order.
+func (b *Batch) All() iter.Seq[Point] {
+	return func(yield func(Point) bool) {
+		for _, s := range b.Samples {
+			if !yield(b.Point(s)) {
+				return
+			}
+		}
+	}
+}
+
+// Points returns the points in the batch's order.
+func (b *Batch) Points() []Point {
+	points := make([]Point, len(b.Samples))
+	for i, s := range b.Samples {
+		points[i] = b.Point(s)
+	}
+	return points
+}
