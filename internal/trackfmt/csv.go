@@ -1,0 +1,143 @@
+package trackfmt
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/odograph/odograph/schema"
+)
+
+// maxAttrColumns keeps a page whose points all have different keys from making a sheet of empty cells.
+const maxAttrColumns = 64
+
+var plainKey = regexp.MustCompile(`^[\pL_]([\pL\pN_ .-]*[\pL\pN_])?$`)
+
+// AppendCSVRow appends one line of CSV in which no cell runs as a formula.
+func AppendCSVRow(dst []byte, cells ...string) []byte {
+	for i, cell := range cells {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = appendCell(dst, cell)
+	}
+	return append(dst, '\n')
+}
+
+func appendCell(dst []byte, text string) []byte {
+	text = schema.GuardCell(text)
+	// Semicolons and tabs are quoted because some spreadsheets split on them.
+	if !strings.ContainsAny(text, ",;\t\"\r\n") && strings.TrimSpace(text) == text {
+		return append(dst, text...)
+	}
+	return append(append(append(dst, '"'), strings.ReplaceAll(text, `"`, `""`)...), '"')
+}
+
+// pointCSV gives a column to each attribute of the first page. The last column, attrs,
+// holds as JSON what those cannot say: later keys, and values whose type a bare cell would lose.
+type pointCSV struct {
+	out     output
+	started bool
+	keys    []string // sorted
+}
+
+func (w *pointCSV) start(first *schema.Batch) {
+	keys := map[string]bool{}
+	for p := range first.All() {
+		for key := range p.Attrs.All() {
+			if len(keys) < maxAttrColumns && !keys[key] && canBeColumn(key) {
+				keys[key] = true
+			}
+		}
+	}
+	w.started, w.keys = true, slices.Sorted(maps.Keys(keys))
+	w.out.put(AppendCSVRow(nil, slices.Concat([]string{"id", "time", "lon", "lat"}, w.keys, []string{"attrs"})...))
+}
+
+func canBeColumn(key string) bool {
+	switch strings.ToLower(key) {
+	case "id", "time", "lon", "lat", "attrs":
+		return false
+	}
+	return plainKey.MatchString(key)
+}
+
+func (w *pointCSV) Write(batch *schema.Batch) error {
+	if !w.started && batch.Len() > 0 {
+		w.start(batch)
+	}
+	tails := map[uint32][]byte{}
+	for _, s := range batch.Samples {
+		p := batch.Point(s)
+		tail, known := tails[s.Attrs]
+		if !known {
+			tail = w.attrCells(p.Attrs)
+			tails[s.Attrs] = tail
+		}
+		row := append(appendCell(w.out.spare(), p.ID), ',')
+		row = append(schema.AppendTime(row, s.Time), ',')
+		row = append(schema.AppendDegrees(row, s.Lon), ',')
+		row = append(schema.AppendDegrees(row, s.Lat), ',')
+		w.out.put(append(row, tail...))
+	}
+	return w.out.flush()
+}
+
+// attrCells returns a row from its first attribute to its end.
+func (w *pointCSV) attrCells(attrs schema.Attrs) []byte {
+	cells := make([]string, len(w.keys)+1)
+	var rest []byte
+	for key, value := range attrs.All() {
+		column, hasColumn := slices.BinarySearch(w.keys, key)
+		if text := value.String(); hasColumn && !strings.ContainsFunc(text, unicode.IsControl) {
+			if cells[column] = text; keepsType(value) {
+				continue
+			}
+		}
+		rest = appendMember(rest, key, value)
+	}
+	if rest != nil {
+		cells[len(w.keys)] = "{" + string(rest[1:]) + "}"
+	}
+	return AppendCSVRow(nil, cells...)
+}
+
+// keepsType says whether a bare cell is sure to be read back as this value.
+func keepsType(value schema.Value) bool {
+	text := value.String()
+	isBool := strings.EqualFold(text, "true") || strings.EqualFold(text, "false")
+	if !value.IsString() {
+		return isBool || !strings.Contains(text, "e")
+	}
+	return !isBool && strings.Trim(text, "0123456789+-.,eE") != "" && strings.TrimSpace(text) == text
+}
+
+// appendMember appends a comma and one member of a JSON object.
+func appendMember(dst []byte, key string, value schema.Value) []byte {
+	return append(append(schema.AppendJSONString(append(dst, ','), key), ':'), value.JSON()...)
+}
+
+func (w *pointCSV) Close() error {
+	if !w.started {
+		w.start(&schema.Batch{})
+	}
+	return w.out.flush()
+}
+
+type eventCSV struct{ out output }
+
+func newEventCSV(out output) eventCSV {
+	out.text("order_id,time,status,event_type,passenger_id,driver_id,city,product,detail\n")
+	return eventCSV{out}
+}
+
+func (w eventCSV) Write(events []schema.OrderEvent) error {
+	for _, e := range events {
+		w.out.put(AppendCSVRow(w.out.spare(), eventCells(e)...))
+	}
+	return w.out.flush()
+}
+
+func (w eventCSV) Close() error { return w.out.flush() }

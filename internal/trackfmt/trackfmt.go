@@ -1,0 +1,133 @@
+// Package trackfmt writes points and order events in the formats that people and
+// their tools read: a table, CSV, NDJSON, GeoJSON, GPX and OGC MF-JSON.
+//
+// Every writer streams in bounded memory. CSV and NDJSON lose nothing: package
+// loaders reads them back as the same records. Users' text stays text, in a terminal
+// and in a spreadsheet too. The package knows nothing of stores, HTTP or flags.
+package trackfmt
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+
+	"github.com/odograph/odograph/schema"
+)
+
+// The formats' names, as flags and parameters spell them.
+const (
+	Table   = "table"
+	CSV     = "csv"
+	NDJSON  = "ndjson"
+	GeoJSON = "geojson"
+	GPX     = "gpx"
+	MFJSON  = "mfjson"
+)
+
+// PointWriter writes one document. Nothing is written before the first call.
+type PointWriter interface {
+	// Write adds a page of points. It does not keep the batch.
+	Write(*schema.Batch) error
+	// Close ends the document, and leaves the underlying writer open. After a failed
+	// read, skip it: a cut-off JSON or XML document then cannot pass for a whole one.
+	Close() error
+}
+
+// OrderEventWriter is PointWriter for order events.
+type OrderEventWriter interface {
+	Write([]schema.OrderEvent) error
+	Close() error
+}
+
+// NewPointWriter returns a writer whose GeoJSON has a feature for each point.
+// GPX and MF-JSON always gather points into tracks.
+func NewPointWriter(format string, w io.Writer) (PointWriter, error) {
+	out := newOutput(w)
+	switch format {
+	case Table:
+		return &pointTable{newTable(out, "ID", "TIME", "LON", "LAT", "ATTRS")}, nil
+	case CSV:
+		return &pointCSV{out: out}, nil
+	case NDJSON:
+		return pointLines{out}, nil
+	case GeoJSON:
+		return pointFeatures{&collection{out: out}}, nil
+	case GPX:
+		return &gatherer{document: &gpxDocument{out: out}}, nil
+	case MFJSON:
+		return &gatherer{document: movingFeatures{&collection{out: out}}}, nil
+	}
+	return nil, fmt.Errorf("format %.40q is not one of table, csv, ndjson, geojson, gpx and mfjson", format)
+}
+
+// NewTrackWriter is NewPointWriter, but its GeoJSON has a line for each id, cut at the antimeridian.
+func NewTrackWriter(format string, w io.Writer) (PointWriter, error) {
+	if format == GeoJSON {
+		return &gatherer{document: lineFeatures{&collection{out: newOutput(w)}}}, nil
+	}
+	return NewPointWriter(format, w)
+}
+
+// NewOrderEventWriter returns a writer of a table, CSV or NDJSON.
+func NewOrderEventWriter(format string, w io.Writer) (OrderEventWriter, error) {
+	out := newOutput(w)
+	switch format {
+	case Table:
+		return &eventTable{newTable(out, "ORDER", "TIME", "STATUS", "EVENT", "PASSENGER", "DRIVER", "CITY", "PRODUCT", "DETAIL")}, nil
+	case CSV:
+		return newEventCSV(out), nil
+	case NDJSON:
+		return eventLines{out}, nil
+	}
+	return nil, fmt.Errorf("format %.40q is not one of table, csv and ndjson", format)
+}
+
+// MediaType returns a format's Content-Type, or "" if there is no such format.
+func MediaType(format string) string {
+	switch format {
+	case Table:
+		return "text/plain; charset=utf-8"
+	case CSV:
+		return "text/csv; charset=utf-8"
+	case NDJSON:
+		return "application/x-ndjson"
+	case GeoJSON, MFJSON:
+		return "application/geo+json"
+	case GPX:
+		return "application/gpx+xml"
+	}
+	return ""
+}
+
+// output is a buffer that keeps its first error for flush to report.
+type output struct{ w *bufio.Writer }
+
+func newOutput(w io.Writer) output { return output{bufio.NewWriterSize(w, 64<<10)} }
+
+// spare returns an empty slice to append to and pass to put.
+func (o output) spare() []byte    { return o.w.AvailableBuffer() }
+func (o output) put(bytes []byte) { _, _ = o.w.Write(bytes) }
+func (o output) text(text string) { _, _ = o.w.WriteString(text) }
+func (o output) flush() error     { return o.w.Flush() }
+
+type pointLines struct{ out output }
+
+func (w pointLines) Write(batch *schema.Batch) error {
+	for p := range batch.All() {
+		w.out.put(append(p.AppendJSON(w.out.spare()), '\n'))
+	}
+	return w.out.flush()
+}
+
+func (w pointLines) Close() error { return w.out.flush() }
+
+type eventLines struct{ out output }
+
+func (w eventLines) Write(events []schema.OrderEvent) error {
+	for _, e := range events {
+		w.out.put(append(e.AppendJSON(w.out.spare()), '\n'))
+	}
+	return w.out.flush()
+}
+
+func (w eventLines) Close() error { return w.out.flush() }
