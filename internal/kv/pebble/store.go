@@ -1,0 +1,193 @@
+// Package pebble is the embedded back end of kv: all tables in one Pebble database in one folder.
+//
+// A write is synced to disk before it is acknowledged. While the disk is full, writes fail with
+// kv.ErrUnavailable and reads go on. The package knows nothing of what the bytes mean.
+package pebble
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"io/fs"
+	"log/slog"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/odograph/odograph/internal/kv"
+)
+
+const (
+	blockCacheBytes = 64 << 20
+	memTableBytes   = 16 << 20
+	// blockBytes is the same as in our HBase tables.
+	blockBytes = 16 << 10
+	// callTimeout bounds a write, and Close.
+	callTimeout = 15 * time.Second
+)
+
+var errClosed = fmt.Errorf("%w: the store is closed", kv.ErrUnavailable)
+
+// Store is an open database.
+type Store struct {
+	db         *pebble.DB
+	folderLock *pebble.Lock
+	disk       *disk
+	tables     sync.Map // kv.TableName to tableID; changed only while all row locks are held
+	lastID     tableID
+	rows       rowLocks
+
+	// Pebble panics when used after Close, so each use holds inUse for reading.
+	inUse  sync.RWMutex
+	closed atomic.Bool
+}
+
+// Open opens the store in a folder, and creates both if need be.
+func Open(dir string) (*Store, error) { return open(dir, vfs.Default) }
+
+// OpenMemory returns an empty store that keeps nothing on disk.
+func OpenMemory() (*Store, error) { return open("store", vfs.NewMem()) }
+
+func open(dir string, files vfs.FS) (*Store, error) {
+	if err := files.MkdirAll(dir, 0o750); err != nil {
+		return nil, fmt.Errorf("create the store's folder: %w", err)
+	}
+	folderLock, err := pebble.LockDirectory(dir, files)
+	if _, cannotCreate := errors.AsType[*fs.PathError](err); cannotCreate {
+		return nil, fmt.Errorf("open the store: %w", err)
+	} else if err != nil {
+		return nil, fmt.Errorf("the folder %s is in use by another server: stop that one, or choose another folder (%w)", dir, err)
+	}
+	s := &Store{folderLock: folderLock, disk: newDisk(files, dir), rows: rowLocks{seed: maphash.MakeSeed()}}
+	if s.db, err = pebble.Open(dir, options(s.disk, folderLock)); err != nil {
+		return nil, errors.Join(fmt.Errorf("open the store in %s: %w", dir, err), folderLock.Close())
+	}
+	s.disk.opened.Store(true)
+	if err := s.loadDirectory(); err != nil {
+		return nil, errors.Join(fmt.Errorf("read the store in %s: %w", dir, err), s.Close())
+	}
+	return s, nil
+}
+
+func options(files vfs.FS, folderLock *pebble.Lock) *pebble.Options {
+	opts := &pebble.Options{
+		FS:   files,
+		Lock: folderLock,
+		// Pinned, so that a newer Pebble never rewrites a folder by surprise.
+		FormatMajorVersion:          pebble.FormatWALSyncChunks,
+		CacheSize:                   blockCacheBytes,
+		MemTableSize:                memTableBytes,
+		MemTableStopWritesThreshold: 3,
+		L0StopWritesThreshold:       24,
+		Logger:                      logger{},
+	}
+	opts.Levels[0].BlockSize = blockBytes
+	// Fast compression where data is soon rewritten, zstd where it rests.
+	opts.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionGood })
+	return opts
+}
+
+func (s *Store) loadDirectory() error {
+	return s.iterate(directory, func(it *pebble.Iterator) {
+		for ok := it.First(); ok; ok = it.Next() {
+			id := tableID(binary.BigEndian.Uint32(it.Value()))
+			if namespace, name, isTable := strings.Cut(string(it.Key()[tableIDBytes:]), ":"); isTable {
+				s.tables.Store(kv.TableName{Namespace: namespace, Name: name}, id)
+			} else {
+				s.lastID = id
+			}
+		}
+	})
+}
+
+// use runs work unless the store is closed, and keeps it open meanwhile.
+func (s *Store) use(work func() error) error {
+	if !s.inUse.TryRLock() {
+		return errClosed
+	}
+	defer s.inUse.RUnlock()
+	if s.closed.Load() {
+		return errClosed
+	}
+	return work()
+}
+
+// iterate gives visit a view of one table at one instant.
+func (s *Store) iterate(id tableID, visit func(*pebble.Iterator)) error {
+	return s.use(func() error {
+		it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: id.start(), UpperBound: id.stop()})
+		if err != nil {
+			return err
+		}
+		visit(it)
+		return it.Close()
+	})
+}
+
+// Ping fails while the disk is full, and after Close.
+func (s *Store) Ping(context.Context) error { return s.use(s.disk.writable) }
+
+// Checkpoint writes a consistent copy of the store to dir, which must not exist, while reads
+// and writes go on. The copy holds every write acknowledged before the call, and Open opens it.
+func (s *Store) Checkpoint(dir string) error {
+	if err := s.disk.writable(); err != nil {
+		return err
+	}
+	return s.use(func() error { return s.db.Checkpoint(dir, pebble.WithFlushedWAL()) })
+}
+
+// Close waits for the calls in flight, and releases the folder.
+func (s *Store) Close() error {
+	if s.closed.Swap(true) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
+	defer cancel()
+	return s.await(ctx, func() error {
+		s.inUse.Lock()
+		defer s.inUse.Unlock()
+		return errors.Join(s.db.Close(), s.folderLock.Close())
+	})
+}
+
+// await runs work, but stops waiting for it when the context ends or the disk fills.
+func (s *Store) await(ctx context.Context, work func() error) error {
+	done := make(chan error, 1)
+	stalled := s.disk.stalled()
+	go func() { done <- work() }()
+	select {
+	case err := <-done:
+		return err
+	case <-stalled:
+		return errDiskFull
+	case <-ctx.Done():
+		return interrupted(ctx)
+	}
+}
+
+// interrupted returns nil while the context is alive.
+func interrupted(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return fmt.Errorf("%w: %w", kv.ErrUnavailable, err)
+	}
+	return nil
+}
+
+type logger struct{}
+
+func (logger) Infof(format string, args ...any) {
+	slog.Debug(fmt.Sprintf(format, args...), "from", "pebble")
+}
+
+func (logger) Errorf(format string, args ...any) {
+	slog.Error(fmt.Sprintf(format, args...), "from", "pebble")
+}
+
+// Fatalf must not return: Pebble calls it when going on could lose data.
+func (logger) Fatalf(format string, args ...any) { panic("pebble: " + fmt.Sprintf(format, args...)) }
