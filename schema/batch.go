@@ -46,6 +46,18 @@ func (d *dictionary) intern(word string) uint32 {
 	return number
 }
 
+func (d *dictionary) internBytes(word []byte) uint32 {
+	if number, known := d.index[string(word)]; known {
+		return number
+	}
+	return d.intern(string(word))
+}
+
+func (d *dictionary) reset() {
+	clear(d.index)
+	d.words, d.bytes = d.words[:0], 0
+}
+
 // BatchOf returns a batch of points that have passed Check.
 func BatchOf(points ...Point) *Batch {
 	b := &Batch{Samples: make([]Sample, 0, len(points))}
@@ -101,4 +113,46 @@ func (b *Batch) Points() []Point {
 		points[i] = b.Point(s)
 	}
 	return points
+}
+
+// Head returns a batch of at most the first n points that keeps nothing of the others. It stops
+// sooner rather than grow past maxBytes, but always takes the first point.
+func (b *Batch) Head(n, maxBytes int) *Batch {
+	n = min(n, len(b.Samples))
+	head := &Batch{Samples: make([]Sample, 0, n)}
+	ids, attrs := allUnseen(nil, len(b.ids.words)), allUnseen(nil, len(b.attrs.words))
+	for _, s := range b.Samples[:n] {
+		if ids[s.ID] == unseen {
+			ids[s.ID] = head.ids.intern(b.ids.words[s.ID])
+		}
+		if attrs[s.Attrs] == unseen {
+			attrs[s.Attrs] = head.attrs.intern(b.attrs.words[s.Attrs])
+		}
+		if head.Size() > maxBytes && len(head.Samples) > 0 {
+			break
+		}
+		s.ID, s.Attrs = ids[s.ID], attrs[s.Attrs]
+		head.Samples = append(head.Samples, s)
+	}
+	return head
+}
+
+// CheckText refuses a batch decoded from outside bytes unless its ids are valid and its
+// attributes are in canonical form.
+func (b *Batch) CheckText() error {
+	for _, id := range b.ids.words {
+		if err := CheckID("id", id); err != nil {
+			return err
+		}
+	}
+	for _, members := range b.attrs.words {
+		attrs, err := ParseAttrs([]byte("{" + members + "}"))
+		if err != nil {
+			return err
+		}
+		if attrs.members != members {
+			return fieldErrorf("attrs", "{%s} is not in canonical form", clip(members))
+		}
+	}
+	return nil
 }

@@ -1,0 +1,129 @@
+package catalog
+
+import (
+	"context"
+	"time"
+
+	"github.com/odograph/odograph/internal/document"
+	"github.com/odograph/odograph/internal/fault"
+	"github.com/odograph/odograph/internal/kv"
+	"github.com/odograph/odograph/schema"
+)
+
+// Tenant is a namespace with its datasets and one set of orders.
+type Tenant struct {
+	Name       string `json:"name"`
+	Generation int    `json:"generation"`
+	// Namespace is unique to this generation, so it serves as the tenant's part of any key.
+	Namespace string    `json:"namespace"`
+	State     State     `json:"state"`
+	Created   time.Time `json:"created"`
+	// OrdersFloor is the millisecond before which order events are neither written nor read. It only rises.
+	OrdersFloor int64 `json:"orders_floor,omitempty"`
+}
+
+// Tenant returns a tenant that is ready. The default one is created on first use.
+func (c *Catalog) Tenant(ctx context.Context, name string) (Tenant, error) {
+	return c.tenants.Get(name, func() (Tenant, error) {
+		tenant, found, err := document.Get[Tenant](ctx, c.entries, tenantKey(name))
+		switch {
+		case err != nil || tenant.State == Ready:
+			return tenant, err
+		case !found && name == schema.DefaultName:
+			tenant, _, err = c.CreateTenant(ctx, name)
+			return tenant, err
+		}
+		return Tenant{}, noTenant(name)
+	})
+}
+
+// Tenants lists the tenants that are ready, by name.
+func (c *Catalog) Tenants(ctx context.Context) ([]Tenant, error) {
+	tenants := []Tenant{}
+	for tenant, err := range document.Scan[Tenant](ctx, c.entries, kv.PrefixRange(schema.CatalogKey("tenant"))) {
+		if err != nil {
+			return nil, err
+		}
+		if tenant.State == Ready {
+			tenants = append(tenants, tenant)
+		}
+	}
+	return tenants, nil
+}
+
+// CreateTenant returns the tenant of that name, and says whether it had to create it.
+func (c *Catalog) CreateTenant(ctx context.Context, name string) (tenant Tenant, created bool, err error) {
+	if err := schema.CheckName("name", name); err != nil {
+		return Tenant{}, false, err
+	}
+	tenant, err = document.Update(ctx, c.entries, tenantKey(name), func(t *Tenant, _ bool) error {
+		if created = t.State != Ready; !created {
+			return document.ErrUnchanged
+		}
+		if t.State == Dropping {
+			return fault.New(fault.Conflict, "tenant %q is being dropped; drop it again to finish that", name)
+		}
+		generation := t.Generation + 1
+		*t = Tenant{
+			Name: name, Generation: generation, Namespace: schema.TenantNamespace(c.prefix, name, generation),
+			State: Ready, Created: c.now().UTC(),
+		}
+		return nil
+	})
+	return tenant, created, err
+}
+
+// DropTenant removes a tenant and all of its tables. After an error, call it again.
+func (c *Catalog) DropTenant(ctx context.Context, name string) error {
+	if name == schema.DefaultName {
+		return fault.New(fault.Conflict, "the default tenant cannot be dropped")
+	}
+	tenant, err := document.Update(ctx, c.entries, tenantKey(name), func(t *Tenant, found bool) error {
+		if !found || t.State == Dropped {
+			return noTenant(name)
+		}
+		t.State = Dropping
+		return nil
+	})
+	c.tenants.Forget(name)
+	if err != nil {
+		return err
+	}
+	if err := c.store.DropNamespace(ctx, tenant.Namespace); err != nil {
+		return err
+	}
+	_, err = document.Update(ctx, c.entries, tenantKey(name), func(t *Tenant, _ bool) error {
+		if t.Generation != tenant.Generation {
+			return document.ErrUnchanged
+		}
+		t.State = Dropped
+		return nil
+	})
+	return err
+}
+
+// RaiseOrdersFloor raises the floor of a tenant's orders. Other servers follow within CacheTerm.
+func (c *Catalog) RaiseOrdersFloor(ctx context.Context, tenant Tenant, floor int64) (Tenant, error) {
+	defer c.tenants.Forget(tenant.Name)
+	return document.Update(ctx, c.entries, tenantKey(tenant.Name), func(t *Tenant, _ bool) error {
+		if t.Generation != tenant.Generation || t.State != Ready {
+			return noTenant(tenant.Name)
+		}
+		t.OrdersFloor = max(t.OrdersFloor, floor)
+		return nil
+	})
+}
+
+// checkAlive reads past the cache, so that no table is created in a dropped tenant's namespace.
+func (c *Catalog) checkAlive(ctx context.Context, tenant Tenant) error {
+	c.tenants.Forget(tenant.Name)
+	current, err := c.Tenant(ctx, tenant.Name)
+	if err == nil && current.Generation != tenant.Generation {
+		return noTenant(tenant.Name)
+	}
+	return err
+}
+
+func tenantKey(name string) []byte { return schema.CatalogKey("tenant", name) }
+
+func noTenant(name string) error { return fault.New(fault.NotFound, "there is no tenant %.60q", name) }

@@ -1,0 +1,242 @@
+package schema
+
+import (
+	"fmt"
+	"math"
+	"slices"
+)
+
+// Selection says which points of a block to keep.
+type Selection struct {
+	Span Interval
+	// Area, IDs and Where keep everything when they are nil.
+	Area  interface{ Contains(lon, lat int32) bool }
+	IDs   func(id string) bool
+	Where Filter
+}
+
+// BlockPoints returns how many points a block holds, without decoding it.
+func BlockPoints(block []byte) (int, error) {
+	r := reader{data: block}
+	return r.header()
+}
+
+func (r *reader) header() (int, error) {
+	if codec := r.byte(); r.err == nil && codec != codecColumns {
+		return 0, fmt.Errorf("block has codec %d, which this version does not know", codec)
+	}
+	points := r.uvarint()
+	if points > MaxBlockPoints {
+		return 0, fmt.Errorf("block has more than %d points", MaxBlockPoints)
+	}
+	return int(points), r.err
+}
+
+// DecodeBlock returns all the points of a block, in its order. It checks the block's structure;
+// for one from outside, Batch.CheckText checks its ids and attributes.
+func DecodeBlock(block []byte) (*Batch, error) {
+	b := new(Batch)
+	if err := new(BlockDecoder).Append(b, block, nil); err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+// BlockDecoder reads blocks, and keeps its working memory from one to the next.
+// The zero value is ready for use.
+type BlockDecoder struct {
+	times, lons, lats, ids, attrs []int64
+	kept                          []int32
+	idWords, values               wordList
+	sets                          attrSets
+	idNumbers, attrNumbers        []uint32
+	word                          []byte
+}
+
+// Marks in idNumbers and attrNumbers, which otherwise hold the batch's numbers.
+const (
+	unseen   = math.MaxUint32
+	unwanted = math.MaxUint32 - 1
+)
+
+// Append adds to a batch the selected points of a block; all of them for a nil selection.
+func (d *BlockDecoder) Append(b *Batch, block []byte, selection *Selection) error {
+	r := reader{data: block}
+	n, err := r.header()
+	if err != nil || n == 0 && len(r.data) == 0 {
+		return err
+	}
+	d.times, d.lons, d.lats = r.column(d.times, n), r.column(d.lons, n), r.column(d.lats, n)
+	if d.keep(selection); r.err == nil && len(d.kept) == 0 && n > 0 {
+		return nil
+	}
+	d.ids, d.attrs = r.column(d.ids, n), r.column(d.attrs, n)
+	d.idWords.read(&r, n)
+	d.sets.read(&r, n, &d.values)
+	if r.err != nil || len(r.data) > 0 {
+		return ErrDamagedBlock
+	}
+	d.idNumbers, d.attrNumbers = allUnseen(d.idNumbers, d.idWords.len()), allUnseen(d.attrNumbers, len(d.sets.ends))
+	b.Samples = slices.Grow(b.Samples, len(d.kept))
+	for _, i := range d.kept {
+		id, set, lon, lat := uint64(d.ids[i]), uint64(d.attrs[i]), d.lons[i], d.lats[i]
+		if id >= uint64(len(d.idNumbers)) || set >= uint64(len(d.attrNumbers)) || lon != int64(int32(lon)) || lat != int64(int32(lat)) {
+			return ErrDamagedBlock
+		}
+		if d.idNumbers[id] == unseen {
+			d.idNumbers[id] = d.internID(b, int(id), selection)
+		}
+		if d.idNumbers[id] == unwanted {
+			continue
+		}
+		if d.attrNumbers[set] == unseen {
+			d.attrNumbers[set] = d.internAttrs(b, int(set), selection)
+		}
+		if d.attrNumbers[set] != unwanted {
+			b.Samples = append(b.Samples, Sample{Time: d.times[i], Lon: int32(lon), Lat: int32(lat), ID: d.idNumbers[id], Attrs: d.attrNumbers[set]})
+		}
+	}
+	return nil
+}
+
+// keep lists the points that pass in time and place.
+func (d *BlockDecoder) keep(selection *Selection) {
+	kept := slices.Grow(d.kept[:0], len(d.times))
+	for i, t := range d.times {
+		if selection == nil || selection.Span.Contains(t) && (selection.Area == nil || selection.Area.Contains(int32(d.lons[i]), int32(d.lats[i]))) {
+			kept = append(kept, int32(i))
+		}
+	}
+	d.kept = kept
+}
+
+func (d *BlockDecoder) internID(b *Batch, id int, selection *Selection) uint32 {
+	d.word = d.idWords.appendWord(d.word[:0], id)
+	if selection != nil && selection.IDs != nil && !selection.IDs(string(d.word)) {
+		return unwanted
+	}
+	return b.ids.internBytes(d.word)
+}
+
+func (d *BlockDecoder) internAttrs(b *Batch, set int, selection *Selection) uint32 {
+	members := d.sets.members(set)
+	if selection != nil && selection.Where != nil && !selection.Where.Match(Attrs{string(members)}) {
+		return unwanted
+	}
+	return b.attrs.internBytes(members)
+}
+
+func allUnseen(numbers []uint32, n int) []uint32 {
+	numbers = slices.Grow(numbers[:0], n)[:n]
+	for i := range numbers {
+		numbers[i] = unseen
+	}
+	return numbers
+}
+
+// wordList is a decoded list of strings that still points into the block.
+type wordList struct {
+	prefix, rests []byte
+	ends          []int64
+}
+
+func (w *wordList) read(r *reader, maxWords int) {
+	n := r.count(maxWords)
+	w.prefix = r.take(r.count(len(r.data)))
+	w.ends = r.column(w.ends, n)
+	var end int64
+	for i, length := range w.ends {
+		if length < 0 || length > MaxAttrsBytes {
+			r.fail()
+			length = 0
+		}
+		end += length
+		w.ends[i] = end
+	}
+	if w.rests = r.take(int(end)); r.err != nil || n*len(w.prefix)+len(w.rests) > MaxBlockTextBytes {
+		r.fail()
+		w.ends = w.ends[:0]
+	}
+}
+
+func (w *wordList) len() int { return len(w.ends) }
+
+func (w *wordList) rest(i int) []byte {
+	if i == 0 {
+		return w.rests[:w.ends[0]]
+	}
+	return w.rests[w.ends[i-1]:w.ends[i]]
+}
+
+func (w *wordList) appendWord(dst []byte, i int) []byte {
+	return append(append(dst, w.prefix...), w.rest(i)...)
+}
+
+// attrSets puts a block's attribute sets back together from their columns.
+type attrSets struct {
+	text          []byte // Each set's members, each followed by a comma.
+	ends          []int
+	sets, choices []int64
+}
+
+// read goes over the columns twice: to size each set, and then to fill it.
+func (a *attrSets) read(r *reader, maxSets int, values *wordList) {
+	n := r.count(maxSets)
+	keys := r.count(len(r.data))
+	a.ends = slices.Grow(a.ends[:0], n)[:n]
+	clear(a.ends)
+	sizing, total := *r, 0
+	a.eachMember(&sizing, keys, values, func(set int, key []byte, choice int) bool {
+		size := len(key) + len(values.prefix) + len(values.rest(choice)) + len(":,")
+		a.ends[set], total = a.ends[set]+size, total+size
+		return total <= MaxBlockTextBytes
+	})
+	if sizing.err != nil {
+		r.fail()
+		return
+	}
+	start := 0
+	for set, size := range a.ends {
+		a.ends[set], start = start, start+size
+	}
+	a.text = slices.Grow(a.text[:0], total)[:total]
+	a.eachMember(r, keys, values, func(set int, key []byte, choice int) bool {
+		filled := append(append(a.text[:a.ends[set]], key...), ':')
+		a.ends[set] = len(append(values.appendWord(filled, choice), ','))
+		return true
+	})
+}
+
+func (a *attrSets) eachMember(r *reader, keys int, values *wordList, visit func(set int, key []byte, choice int) bool) {
+	for ; keys > 0 && r.err == nil; keys-- {
+		key := r.take(r.count(len(r.data)))
+		values.read(r, len(a.ends))
+		holders := r.count(len(a.ends))
+		if holders < values.len() {
+			r.fail()
+		}
+		sparse := holders < len(a.ends)
+		if sparse {
+			a.sets = r.column(a.sets, holders)
+		}
+		a.choices = r.column(a.choices, holders)
+		for i, choice := range a.choices {
+			set := int64(i)
+			if sparse {
+				set = a.sets[i]
+			}
+			if uint64(set) >= uint64(len(a.ends)) || uint64(choice) >= uint64(values.len()) || !visit(int(set), key, int(choice)) {
+				r.fail()
+				return
+			}
+		}
+	}
+}
+
+func (a *attrSets) members(set int) []byte {
+	start := 0
+	if set > 0 {
+		start = a.ends[set-1]
+	}
+	return a.text[start:max(start, a.ends[set]-1)]
+}
