@@ -1,0 +1,74 @@
+package hbase
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/tsuna/gohbase/pb"
+	"github.com/tsuna/gohbase/region"
+	"github.com/tsuna/gohbase/zk"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/odograph/odograph/internal/kv"
+)
+
+// adminTimeout bounds a change of tables or regions, which waits its turn in the master.
+const adminTimeout = 2 * time.Minute
+
+// callMaster calls a method of the master's service, and again while no master is there to take it.
+// So a call may apply twice, and its caller must take "exists" or "not found" for success.
+func (s *Store) callMaster(ctx context.Context, method string, request, response proto.Message) error {
+	return retry(ctx, adminTimeout, func(ctx context.Context) error {
+		return s.onServer(ctx, &s.master, zk.Master, func(address string) error {
+			reply := response.ProtoReflect().New().Interface()
+			err := s.send(ctx, endpoint{address, region.MasterClient}, &call{method: method, request: request, response: reply})
+			if err == nil {
+				proto.Reset(response)
+				proto.Merge(response, reply)
+			}
+			if _, thrown := errors.AsType[*exception](err); thrown && !isBusy(err) && !isException(err,
+				"PleaseHoldException", "ServerNotRunningYetException", "MasterNotRunningException", "MasterStoppedException") {
+				return final{err}
+			}
+			return err
+		})
+	})
+}
+
+// runProcedure calls a method that starts a procedure in the master, and waits for its outcome.
+func (s *Store) runProcedure(ctx context.Context, method string, request proto.Message) error {
+	// Every such response has the procedure's id as its first field.
+	var started pb.CreateTableResponse
+	if err := s.callMaster(ctx, method, request, &started); err != nil || started.ProcId == nil {
+		return err
+	}
+	return retry(ctx, adminTimeout, func(ctx context.Context) error {
+		var result pb.GetProcedureResultResponse
+		if err := s.callMaster(ctx, "getProcedureResult", &pb.GetProcedureResultRequest{ProcId: started.ProcId}, &result); err != nil {
+			return err
+		}
+		switch thrown := result.GetException().GetGenericException(); {
+		case result.GetState() == pb.GetProcedureResultResponse_RUNNING:
+			return errors.New(method + " is still running")
+		case result.GetState() == pb.GetProcedureResultResponse_NOT_FOUND:
+			return final{errors.Join(kv.ErrUnavailable, errors.New("the master has forgotten the outcome of "+method))}
+		case result.Exception != nil:
+			return final{newException(thrown.GetClassName(), cmp.Or(thrown.GetMessage(), method+" failed"))}
+		}
+		return nil
+	})
+}
+
+func tableNameProto(name kv.TableName) *pb.TableName {
+	return &pb.TableName{Namespace: []byte(name.Namespace), Qualifier: []byte(name.Name)}
+}
+
+// ignoring returns nil for an exception of one of the classes.
+func ignoring(err error, classes ...string) error {
+	if isException(err, classes...) {
+		return nil
+	}
+	return err
+}

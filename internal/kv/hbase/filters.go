@@ -1,0 +1,73 @@
+package hbase
+
+import (
+	"bytes"
+	"math"
+	"slices"
+
+	"github.com/tsuna/gohbase/pb"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/odograph/odograph/internal/kv"
+)
+
+const filterPackage = "org.apache.hadoop.hbase.filter."
+
+func newFilter(class string, message proto.Message) *pb.Filter {
+	encoded, _ := proto.Marshal(message) // it has its required fields
+	return &pb.Filter{Name: new(filterPackage + class), SerializedFilter: encoded}
+}
+
+func allOf(filters []*pb.Filter) *pb.Filter {
+	switch len(filters) {
+	case 0:
+		return nil
+	case 1:
+		return filters[0]
+	}
+	return newFilter("FilterList", &pb.FilterList{Operator: pb.FilterList_MUST_PASS_ALL.Enum(), Filters: filters})
+}
+
+func columns(c kv.Columns) []*pb.Column {
+	return []*pb.Column{{Family: []byte(kv.Family), Qualifier: c.Names}}
+}
+
+func storeLimit(c kv.Columns) *uint32 {
+	if c.MaxCells <= 0 {
+		return nil
+	}
+	return new(uint32(min(c.MaxCells, math.MaxInt32)))
+}
+
+func columnFilters(c kv.Columns) (filters []*pb.Filter) {
+	if prefixes := shortestPrefixes(c.Prefixes); len(prefixes) > 0 && len(prefixes[0]) > 0 {
+		filters = append(filters, newFilter("MultipleColumnPrefixFilter", &pb.MultipleColumnPrefixFilter{SortedPrefixes: prefixes}))
+	}
+	if c.KeysOnly {
+		filters = append(filters, newFilter("KeyOnlyFilter", &pb.KeyOnlyFilter{LenAsVal: new(false)}))
+	}
+	return filters
+}
+
+// shortestPrefixes sorts prefixes and drops those that another covers. HBase tests a
+// qualifier only against the nearest prefix below it, so given "a" and "ab" it would miss "ac".
+func shortestPrefixes(prefixes [][]byte) (kept [][]byte) {
+	for _, prefix := range slices.SortedFunc(slices.Values(prefixes), bytes.Compare) {
+		if len(kept) == 0 || !bytes.HasPrefix(prefix, kept[len(kept)-1]) {
+			kept = append(kept, prefix)
+		}
+	}
+	return kept
+}
+
+func rangeFilter(ranges []kv.Range) *pb.Filter {
+	rows := make([]pb.RowRange, len(ranges))
+	filter := &pb.MultiRowRangeFilter{RowRangeList: make([]*pb.RowRange, len(ranges))}
+	inclusive, exclusive := true, false
+	for i, keys := range ranges {
+		row := &rows[i]
+		row.StartRow, row.StartRowInclusive, row.StopRow, row.StopRowInclusive = keys.Start, &inclusive, keys.Stop, &exclusive
+		filter.RowRangeList[i] = row
+	}
+	return newFilter("MultiRowRangeFilter", filter)
+}

@@ -1,0 +1,161 @@
+package hbase
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/tsuna/gohbase/pb"
+
+	"github.com/odograph/odograph/internal/kv"
+)
+
+const (
+	compression = "ZSTD"
+	// fallbackCompression needs no library beyond Java's own.
+	fallbackCompression = "GZ"
+)
+
+// familySettings are the attributes of the column family, as both the shell and the master name them.
+func familySettings(compression string) [][2]string {
+	return [][2]string{
+		{"VERSIONS", "1"},
+		{"DATA_BLOCK_ENCODING", "FAST_DIFF"},
+		{"COMPRESSION", compression},
+		{"BLOCKSIZE", "16384"}, // a quarter of the default, so a small query decodes little that it does not need
+		{"BLOOMFILTER", "ROW"},
+	}
+}
+
+// DDL returns the HBase shell statement that creates the table as CreateTable would. The namespace must exist.
+func DDL(spec kv.TableSpec) string {
+	var ddl strings.Builder
+	fmt.Fprintf(&ddl, "create '%s', {NAME => '%s'", spec.TableName, kv.Family)
+	for _, setting := range familySettings(compression) {
+		fmt.Fprintf(&ddl, ", %s => '%s'", setting[0], setting[1])
+	}
+	ddl.WriteString("}")
+	if len(spec.Splits) > 0 {
+		splits := make([]string, len(spec.Splits))
+		for i, split := range spec.Splits {
+			for _, b := range split {
+				splits[i] += fmt.Sprintf(`\x%02X`, b)
+			}
+		}
+		fmt.Fprintf(&ddl, `, SPLITS => ["%s"]`, strings.Join(splits, `", "`))
+	}
+	return ddl.String()
+}
+
+// CreateTable implements kv.Store. For a table that exists it needs neither the master nor the right to create.
+func (s *Store) CreateTable(ctx context.Context, spec kv.TableSpec) error {
+	if err := spec.Check(); err != nil {
+		return err
+	}
+	// Asking first also makes an outage show within an ordinary deadline.
+	err := retry(ctx, callTimeout, func(ctx context.Context) error {
+		_, err := s.readRegions(ctx, spec.TableName)
+		return err
+	})
+	if errors.Is(err, kv.ErrNoTable) {
+		err = s.create(ctx, spec)
+	}
+	if err == nil {
+		err = s.awaitRegions(ctx, spec.TableName)
+	}
+	if err != nil {
+		return fmt.Errorf("create table %s: %w", spec.TableName, err)
+	}
+	return nil
+}
+
+func (s *Store) create(ctx context.Context, spec kv.TableSpec) error {
+	err := s.createCompressed(ctx, spec, compression)
+	if isException(err, "DoNotRetryIOException") && strings.Contains(strings.ToUpper(err.Error()), compression) {
+		slog.Warn("this HBase cannot compress with ZSTD, so the table uses the slower GZ", "table", spec.TableName, "reason", err)
+		return s.createCompressed(ctx, spec, fallbackCompression)
+	}
+	return err
+}
+
+func (s *Store) createCompressed(ctx context.Context, spec kv.TableSpec, compression string) error {
+	family := &pb.ColumnFamilySchema{Name: []byte(kv.Family)}
+	for _, setting := range familySettings(compression) {
+		family.Attributes = append(family.Attributes, &pb.BytesBytesPair{First: []byte(setting[0]), Second: []byte(setting[1])})
+	}
+	request := &pb.CreateTableRequest{
+		TableSchema: &pb.TableSchema{TableName: tableNameProto(spec.TableName), ColumnFamilies: []*pb.ColumnFamilySchema{family}},
+		SplitKeys:   spec.Splits,
+	}
+	err := s.runProcedure(ctx, "CreateTable", request)
+	if isException(err, "NamespaceNotFoundException") {
+		namespace := &pb.CreateNamespaceRequest{NamespaceDescriptor: &pb.NamespaceDescriptor{Name: []byte(spec.Namespace)}}
+		if err = ignoring(s.runProcedure(ctx, "CreateNamespace", namespace), "NamespaceExistException"); err == nil {
+			err = s.runProcedure(ctx, "CreateTable", request)
+		}
+	}
+	return ignoring(err, "TableExistsException")
+}
+
+// awaitRegions waits for a table that another process may still be creating.
+func (s *Store) awaitRegions(ctx context.Context, name kv.TableName) error {
+	return retry(ctx, adminTimeout, func(ctx context.Context) error {
+		err := s.onCurrentRegions(ctx, name, func(regions regionList) error {
+			if slices.ContainsFunc(regions, func(region *regionLocation) bool { return region.address == "" }) {
+				return errors.New("its regions are still being opened")
+			}
+			return nil
+		})
+		if errors.Is(err, kv.ErrNoTable) {
+			return errors.New("its regions are not in hbase:meta yet")
+		}
+		return err
+	})
+}
+
+// DropTable implements kv.Store.
+func (s *Store) DropTable(ctx context.Context, name kv.TableName) error {
+	if (kv.TableSpec{TableName: name}).Check() != nil {
+		return nil // no table can have that name
+	}
+	defer s.regionLists.Delete(name)
+	return retry(ctx, adminTimeout, func(ctx context.Context) error {
+		err := s.runProcedure(ctx, "DisableTable", &pb.DisableTableRequest{TableName: tableNameProto(name)})
+		if ignoring(err, "TableNotEnabledException") == nil {
+			err = s.runProcedure(ctx, "DeleteTable", &pb.DeleteTableRequest{TableName: tableNameProto(name)})
+		}
+		if isException(err, "TableNotDisabledException") {
+			return errors.New("another process is creating or disabling the table")
+		}
+		return ignoring(err, "TableNotFoundException", "NamespaceNotFoundException")
+	})
+}
+
+// ListTables implements kv.Store.
+func (s *Store) ListTables(ctx context.Context, namespace string) ([]kv.TableName, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	var response pb.ListTableNamesByNamespaceResponse
+	err := s.callMaster(ctx, "ListTableNamesByNamespace", &pb.ListTableNamesByNamespaceRequest{NamespaceName: &namespace}, &response)
+	var names []kv.TableName
+	for _, name := range response.TableName {
+		names = append(names, kv.TableName{Namespace: string(name.Namespace), Name: string(name.Qualifier)})
+	}
+	slices.SortFunc(names, func(a, b kv.TableName) int { return strings.Compare(a.Name, b.Name) })
+	return names, ignoring(err, "NamespaceNotFoundException")
+}
+
+// DropNamespace implements kv.Store.
+func (s *Store) DropNamespace(ctx context.Context, namespace string) error {
+	names, err := s.ListTables(ctx, namespace)
+	for i := 0; i < len(names) && err == nil; i++ {
+		err = s.DropTable(ctx, names[i])
+	}
+	if err != nil {
+		return err
+	}
+	return ignoring(s.runProcedure(ctx, "DeleteNamespace", &pb.DeleteNamespaceRequest{NamespaceName: &namespace}), "NamespaceNotFoundException")
+}
