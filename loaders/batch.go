@@ -1,0 +1,64 @@
+package loaders
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/odograph/odograph/schema"
+)
+
+// Refused is the error of a sink that stored nothing because of some records. It gives
+// the reason for each by its index in the batch. Those become rejects, and the rest are sent again.
+type Refused map[int]string
+
+func (r Refused) Error() string { return fmt.Sprintf("%d records were refused", len(r)) }
+
+type batch[R record] interface {
+	add(R)
+	at(index int) R
+	isFull() bool
+	send(context.Context) error
+}
+
+type origin struct{ file, line int }
+
+// parcel is a batch that knows where each record came from.
+type parcel[R record] struct {
+	batch   batch[R]
+	origins []origin
+}
+
+func (p *parcel[R]) add(record R, from origin) {
+	p.batch.add(record)
+	p.origins = append(p.origins, from)
+}
+
+type pointBatch struct {
+	points *schema.Batch
+	sink   func(context.Context, *schema.Batch) error
+}
+
+func (b *pointBatch) add(p schema.Point)             { b.points.Append(p) }
+func (b *pointBatch) at(index int) schema.Point      { return b.points.Point(b.points.Samples[index]) }
+func (b *pointBatch) send(ctx context.Context) error { return b.sink(ctx, b.points) }
+func (b *pointBatch) isFull() bool {
+	return b.points.Len() >= maxBatchPoints || b.points.Size() >= maxBatchBytes
+}
+
+type eventBatch struct {
+	events []schema.OrderEvent
+	bytes  int
+	sink   func(context.Context, []schema.OrderEvent) error
+}
+
+func (b *eventBatch) add(e schema.OrderEvent) {
+	b.events = append(b.events, e)
+	b.bytes += len(e.OrderID) + len(e.Status) + len(e.EventType) + len(e.PassengerID) + len(e.DriverID) +
+		len(e.City) + len(e.Product) + len(e.Detail.String())
+}
+
+func (b *eventBatch) at(index int) schema.OrderEvent { return b.events[index] }
+func (b *eventBatch) send(ctx context.Context) error { return b.sink(ctx, b.events) }
+func (b *eventBatch) isFull() bool {
+	return len(b.events) >= maxBatchEvents || b.bytes >= maxBatchEventBytes
+}

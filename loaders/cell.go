@@ -1,0 +1,151 @@
+package loaders
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/odograph/odograph/schema"
+)
+
+type cellKind uint8
+
+const (
+	// bareCell comes from delimited text or XML, so only its looks tell its type.
+	bareCell cellKind = iota
+	nullCell
+	textCell
+	// scalarCell is a JSON number or boolean.
+	scalarCell
+	// nestedCell is a JSON object or array.
+	nestedCell
+	// shapeCell is a decoded binary geometry, which is never an attribute.
+	shapeCell
+)
+
+type cell struct {
+	text string
+	kind cellKind
+}
+
+func isDigit(c byte) bool { return c >= '0' && c <= '9' }
+
+func allDigits(text string) bool {
+	for i := range len(text) {
+		if !isDigit(text[i]) {
+			return false
+		}
+	}
+	return text != ""
+}
+
+// digitsValue reads a few digits, and gives 0 for none.
+func digitsValue(digits string) int {
+	value, _ := strconv.Atoi(digits)
+	return value
+}
+
+// meansNothing knows the words that R, pandas, databases and spreadsheets write for a missing value.
+func meansNothing(text string) bool {
+	switch text {
+	case "", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", `\N`:
+		return true
+	}
+	return false
+}
+
+// tidy trims bare cells and marks the empty ones. In our own CSV, spaces and NA are text like any other.
+func tidy(cells []cell, isOurs bool) {
+	for i := range cells {
+		c := &cells[i]
+		if c.kind != bareCell {
+			continue
+		}
+		if !isOurs {
+			c.text = strings.TrimSpace(c.text)
+		}
+		if c.text == "" || !isOurs && meansNothing(c.text) {
+			*c = cell{kind: nullCell}
+		} else if c.text[0] == '\'' {
+			c.text = schema.UnguardCell(c.text)
+		}
+	}
+}
+
+var (
+	// An exponent needs a point or a sign, since 12E45 is more often a code. 007 and +4930 are codes too.
+	pointNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+([eE][+-]?\d+)?|[eE][+-]\d+)?$`)
+	commaNumber = regexp.MustCompile(`^-?(0|[1-9]\d*|[1-9]\d{0,2}([. \x{a0}\x{202f}]\d{3})+),\d+([eE][+-]?\d+)?$`)
+	// Among decimal commas, 1.234 may be a thousand and more.
+	pointThousands = regexp.MustCompile(`^-?[1-9]\d{0,2}\.\d{3}$`)
+	roundedBySheet = regexp.MustCompile(`^\d([.,]\d{1,7})?E\+\d\d$`)
+)
+
+// value gives a cell that is not null its type.
+func (c cell) value(decimalComma bool) (schema.Value, error) {
+	switch {
+	case c.kind == scalarCell:
+		return schema.ParseValue([]byte(c.text))
+	case c.kind != bareCell:
+	case strings.EqualFold(c.text, "true"), strings.EqualFold(c.text, "false"):
+		return schema.BoolValue(len(c.text) == len("true")), nil
+	default:
+		if number, ok := asNumber(c.text, decimalComma); ok {
+			if value, err := schema.NumberValue(number); err == nil {
+				return value, nil
+			}
+		}
+	}
+	return schema.StringValue(c.text), nil
+}
+
+// asNumber returns a number's text with a decimal point and no grouping.
+func asNumber(text string, decimalComma bool) (string, bool) {
+	if rest, ok := strings.CutPrefix(text, "−"); ok {
+		text = "-" + rest
+	}
+	switch {
+	case text == "" || text[0] != '-' && !isDigit(text[0]):
+		return "", false
+	case decimalComma && commaNumber.MatchString(text):
+		return strings.Map(func(r rune) rune {
+			switch r {
+			case ',':
+				return '.'
+			case '.', ' ', '\u00a0', '\u202f':
+				return -1
+			}
+			return r
+		}, text), true
+	case decimalComma && pointThousands.MatchString(text):
+		return "", false
+	}
+	return text, pointNumber.MatchString(text)
+}
+
+// id reads a cell as an id or other key text. The result shares no memory with the row.
+func (c cell) id(field string, isOurs bool) (string, error) {
+	switch {
+	case c.kind == nestedCell || c.kind == shapeCell:
+		return "", &schema.FieldError{Field: field, Err: errors.New("must be text or a number")}
+	case c.kind == bareCell && !isOurs && strings.Contains(c.text, "E+") && roundedBySheet.MatchString(c.text):
+		return "", fmt.Errorf("%s: %q was rounded by a spreadsheet; save the column as text", field, c.text)
+	}
+	return strings.Clone(c.text), nil
+}
+
+func jsonCell(value schema.JSON) (cell, error) {
+	switch raw := value.Raw(); {
+	case value.IsNull():
+		return cell{kind: nullCell}, nil
+	case value.IsObject() || value.IsArray():
+		return cell{text: string(raw), kind: nestedCell}, nil
+	case raw[0] == '"':
+		text, err := schema.ParseJSONText("text", raw)
+		return cell{text: text, kind: textCell}, err
+	default:
+		return cell{text: string(raw), kind: scalarCell}, nil
+	}
+}

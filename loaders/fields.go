@@ -1,0 +1,157 @@
+package loaders
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+// The fields that a column can be, as --map spells them.
+const (
+	fieldID       = "id"
+	fieldTime     = "time"
+	fieldDate     = "date"
+	fieldLon      = "lon"
+	fieldLat      = "lat"
+	fieldGeometry = "geometry"
+	fieldPolyline = "polyline"
+	fieldAttrs    = "attrs"
+
+	fieldOrderID     = "order_id"
+	fieldStatus      = "status"
+	fieldEventType   = "event_type"
+	fieldPassengerID = "passenger_id"
+	fieldDriverID    = "driver_id"
+	fieldCity        = "city"
+	fieldProduct     = "product"
+	fieldDetail      = "detail"
+)
+
+// field says by which names a column is known.
+type field struct {
+	name string
+	// isKey marks the fields by which a header is told from a title.
+	isKey bool
+	// tiers match a name's lower-case words, the surest first. Two columns in one tier are ambiguous.
+	tiers []*regexp.Regexp
+}
+
+// tiers compiles patterns in which a space stands for a break between words that may be left out.
+func tiers(patterns ...string) []*regexp.Regexp {
+	compiled := make([]*regexp.Regexp, len(patterns))
+	for i, pattern := range patterns {
+		compiled[i] = regexp.MustCompile("^(?:" + strings.ReplaceAll(pattern, " ", "_?") + ")$")
+	}
+	return compiled
+}
+
+const (
+	idWord    = ` (id|ids|no|nr|num|number|ref|code|identifier|uuid)`
+	movers    = `(vehicle|veh|bus|taxi|cab|car|truck|van|tram|train|bike|scooter|vessel|ship|boat|aircraft|drone|device|tracker|unit|asset|object|entity|animal)`
+	people    = `(driver|courier|rider|user|person|passenger|individual|individual local)`
+	orders    = `(order|request|booking|ride|trip|delivery|shipment|job)`
+	plainTime = `(base |gps |event |fix |position |location |record |status |utc |local |unix |epoch )?(date time|time stamp|time|ts)( utc| gmt| local| ms| s| sec| millis| iso)?` +
+		`|(unix )?epoch( ms| s| seconds| millis)?|utc|gmt|(recorded|occurred) at( time)?|zeit|zeitstempel|uhrzeit|heure|hora|(gps|定位)? (时间|時間)|시간`
+	someTime = `(.+_)?(time|timestamp|datetime|ts)(_.+)?|.+(time|timestamp)|.+_at|.+(ed|ted)at`
+	dates    = `(gps |event |utc |local )?date( utc)?|day|datum|fecha|日期`
+)
+
+var (
+	timeField = field{name: fieldTime, isKey: true, tiers: tiers(plainTime, someTime, `t|when|`+dates)}
+	dateField = field{name: fieldDate, tiers: tiers(dates)}
+
+	pointFields = []field{
+		{name: fieldID, isKey: true, tiers: tiers(
+			movers+idWord+`|mmsi|icao( 24)?|车辆 id`, people+idWord+`|imei`, `id|identifier`,
+			movers+`|(licen[cs]e |number )?plate(`+idWord+`)?|vin|车牌号?`, `(track|trajectory|traj|trip|tag|flight)`+idWord+`|call sign|`+people,
+		)},
+		timeField,
+		{name: fieldLon, isKey: true, tiers: tiers(
+			`lon|lng|long|longitude|longitud|längengrad|经度|経度|경도`, `(.+_)?(lon|lng|longitude)(_.+)?|.+_long|.+longitude|gps (lon|lng|long)`, `x`,
+		)},
+		{name: fieldLat, isKey: true, tiers: tiers(
+			`lat|latitude|latitud|breitengrad|纬度|緯度|위도`, `(.+_)?(lat|latitude)(_.+)?|.+latitude|gps lat`, `y`,
+		)},
+		dateField,
+		{name: fieldGeometry, tiers: tiers(`geometry|geom|the geom|wkt|wkb geometry`)},
+		{name: fieldPolyline, tiers: tiers(`polyline`)},
+		{name: fieldAttrs, tiers: tiers(`attrs`)},
+	}
+
+	orderFields = []field{
+		{name: fieldOrderID, isKey: true, tiers: tiers(`order`+idWord+`|订单 (id|号)`, orders+idWord, `id|`+orders)},
+		timeField,
+		{name: fieldStatus, isKey: true, tiers: tiers(`status`, orders+` (status|state)|状态`, `state|stage`)},
+		dateField,
+		{name: fieldEventType, tiers: tiers(`event type`, `event( name)?`)},
+		{name: fieldPassengerID, tiers: tiers(`passenger`+idWord, `(customer|rider|user|client)`+idWord, `passenger|customer|rider`)},
+		{name: fieldDriverID, tiers: tiers(`driver`+idWord, `courier`+idWord, `driver|courier`)},
+		{name: fieldCity, tiers: tiers(`city`, `city name`, `city`+idWord)},
+		{name: fieldProduct, tiers: tiers(`product`, `product (name|type)`, `product`+idWord)},
+		{name: fieldDetail, tiers: tiers(`detail`)},
+	}
+)
+
+// bracketed matches a unit or a remark, as in "Latitude (deg)".
+var bracketed = regexp.MustCompile(`(.)[(\[（].*[)\]）]`)
+
+// words spells a column's name in lower case with _ between its words: BusID gives bus_id.
+func words(name string) string {
+	var out []rune
+	previous := ' '
+	for _, r := range bracketed.ReplaceAllString(name, "$1") {
+		inWord := unicode.IsLetter(previous) || unicode.IsDigit(previous)
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			if len(out) > 0 && (!inWord || unicode.IsLower(previous) && unicode.IsUpper(r)) {
+				out = append(out, '_')
+			}
+			out = append(out, unicode.ToLower(r))
+		}
+		previous = r
+	}
+	return string(out)
+}
+
+// candidates returns the columns that are likeliest to be this field, or those that have the name asked for.
+func (f field) candidates(names []string, asked string) []int {
+	if asked != "" {
+		return columnsNamed(names, asked)
+	}
+	spelled := make([]string, len(names))
+	for i, name := range names {
+		spelled[i] = words(name)
+	}
+	for _, tier := range f.tiers {
+		if found := indexes(spelled, tier.MatchString); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+// columnsNamed prefers the exact name to one in another case or style.
+func columnsNamed(names []string, asked string) []int {
+	if exact := indexes(names, func(name string) bool { return name == asked }); exact != nil {
+		return exact
+	}
+	joined := func(name string) string { return strings.ReplaceAll(words(name), "_", "") }
+	want := joined(asked)
+	return indexes(names, func(name string) bool { return want != "" && joined(name) == want })
+}
+
+func indexes(names []string, match func(string) bool) (found []int) {
+	for i, name := range names {
+		if match(name) {
+			found = append(found, i)
+		}
+	}
+	return found
+}
+
+func fieldNames(fields []field) string {
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.name
+	}
+	return strings.Join(names, ", ")
+}

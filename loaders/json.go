@@ -1,0 +1,171 @@
+package loaders
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/odograph/odograph/schema"
+)
+
+// maxItemBytes bounds one JSON value outside a list of features or records, and one XML token. It holds a line of a million positions.
+const maxItemBytes = 64 << 20
+
+var (
+	jsonStart   = regexp.MustCompile(`^(\{\s*("|\}|$)|\[\s*(\{|\]|$))`)
+	ndjsonName  = regexp.MustCompile(`(?i)\.(ndjson|jsonl|geojsonl|geojsons)(\.gz)?$`)
+	errLongItem = fmt.Errorf("one value is larger than %d MiB; cut it into several features, or write a record on each line", maxItemBytes>>20)
+)
+
+func startsJSON(firstLine []byte) bool { return jsonStart.Match(firstLine) }
+
+func trimRecord(text []byte) []byte { return bytes.Trim(text, " \t\r\n\x1e") }
+
+// readJSON reads line by line where it can, because then a broken record costs only itself.
+func (r *reader) readJSON(text *bufio.Reader) error {
+	first := peekLine(text, 0)
+	offset, record := len(first), trimRecord(first)
+	isLines := ndjsonName.MatchString(r.name) || json.Valid(record)
+	if record[0] == '{' && !isLines && record[len(record)-1] != '[' {
+		second := trimRecord(peekLine(text, offset))
+		isLines = bytes.HasPrefix(second, []byte("{")) && json.Valid(second)
+		record = []byte("{")
+	}
+	if !isLines || record[0] == '[' {
+		return r.readJSONDocument(text)
+	}
+	lines := &lineReader{source: text}
+	for l, ok := lines.next(); ok; l, ok = lines.next() {
+		var err error
+		if raw := trimRecord([]byte(strings.TrimPrefix(l.text, "\ufeff"))); l.tooLong {
+			err = r.refuse(l.number, "", errLongLine)
+		} else if len(raw) > 0 {
+			err = r.readRawItem(l.number, raw)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return lines.failure()
+}
+
+func (r *reader) readRawItem(line int, raw []byte) error {
+	item, err := schema.ParseJSON(raw)
+	if err != nil {
+		return r.refuse(line, string(raw), fmt.Errorf("the line is not JSON: %.80q", err.Error()))
+	}
+	return r.readItem(line, item, 0)
+}
+
+// window remembers what a decoder has read but not yet used, to give line numbers and to bound its memory.
+type window struct {
+	source io.Reader
+	held   []byte
+	offset int64
+	lines  int
+}
+
+func (w *window) Read(p []byte) (int, error) {
+	if len(w.held) > maxItemBytes {
+		return 0, errLongItem
+	}
+	n, err := w.source.Read(p[:min(len(p), readBufferBytes)])
+	w.held = append(w.held, p[:n]...)
+	return n, err
+}
+
+// advance forgets all before an offset, and returns the line there.
+func (w *window) advance(offset int64) int {
+	count := min(max(offset-w.offset, 0), int64(len(w.held)))
+	w.lines += bytes.Count(w.held[:count], []byte("\n"))
+	w.held, w.offset = w.held[count:], w.offset+count
+	return w.lines + 1
+}
+
+// jsonDocument streams the elements of a top-level array, or of a collection's features.
+type jsonDocument struct {
+	*reader
+	window  *window
+	decoder *json.Decoder
+}
+
+func (r *reader) readJSONDocument(text io.Reader) error {
+	d := jsonDocument{reader: r, window: &window{source: text}}
+	d.decoder = json.NewDecoder(d.window)
+	for {
+		token, err := d.decoder.Token()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+		case token == json.Delim('['):
+			err = d.readElements()
+		case token == json.Delim('{'):
+			err = d.readTopObject()
+		default:
+			err = errors.New("there is a JSON value that is neither an object nor an array")
+		}
+		if _, isSyntax := errors.AsType[*json.SyntaxError](err); isSyntax {
+			return fmt.Errorf("the JSON is broken at or below line %d: %w", d.window.advance(d.decoder.InputOffset()), err)
+		} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return errors.New("the JSON is cut off before its end")
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+func (d jsonDocument) readElements() error {
+	for d.decoder.More() {
+		var raw json.RawMessage
+		if err := d.decoder.Decode(&raw); err != nil {
+			return err
+		}
+		line := d.window.advance(d.decoder.InputOffset() - int64(len(raw)))
+		d.window.advance(d.decoder.InputOffset())
+		if err := d.readRawItem(line, raw); err != nil {
+			return err
+		}
+	}
+	_, err := d.decoder.Token()
+	return err
+}
+
+func (d jsonDocument) readTopObject() error {
+	line := d.window.advance(d.decoder.InputOffset())
+	object, isCollection := []byte{'{'}, false
+	for d.decoder.More() {
+		token, err := d.decoder.Token()
+		if err != nil {
+			return err
+		}
+		key, _ := token.(string)
+		if key == "features" {
+			if token, err = d.decoder.Token(); err != nil || token != json.Delim('[') {
+				return cmp.Or(err, errors.New("features must be an array"))
+			}
+			if isCollection, err = true, d.readElements(); err != nil {
+				return err
+			}
+			continue
+		}
+		var raw json.RawMessage
+		if err := d.decoder.Decode(&raw); err != nil {
+			return err
+		}
+		if len(object) > 1 {
+			object = append(object, ',')
+		}
+		object = append(append(schema.AppendJSONString(object, key), ':'), raw...)
+	}
+	if _, err := d.decoder.Token(); err != nil || isCollection {
+		return err
+	}
+	return d.readRawItem(line, append(object, '}'))
+}

@@ -1,0 +1,226 @@
+package loaders
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/odograph/odograph/schema"
+)
+
+const (
+	// Large batches that mix many files give the store large blocks.
+	maxBatchPoints = 500_000
+	maxBatchBytes  = 32 << 20
+	// The API takes at least this many events in one request.
+	maxBatchEvents     = 10_000
+	maxBatchEventBytes = 8 << 20
+
+	batchesInFlight = 2
+	maxFilesAtOnce  = 8
+	// streamFlushEvery is how long a record from a pipe waits for others.
+	streamFlushEvery = time.Second
+	// handOverRecords is how many records a file's reader gathers before it takes the batch's lock.
+	handOverRecords = 512
+)
+
+// LoadPoints reads files, folders and "-" for Options.Stdin, and gives their points to
+// sink, which is called from two goroutines at once and may keep the batch. A sink may
+// return Refused; any other error from it ends the load. Bad rows and bad files do not:
+// they are in the summary, which is valid beside an error too.
+func LoadPoints(ctx context.Context, paths []string, options Options, sink func(context.Context, *schema.Batch) error) (Summary, error) {
+	return load(ctx, paths, &options, recordKind[schema.Point]{
+		fields:   pointFields,
+		newBatch: func() batch[schema.Point] { return &pointBatch{points: &schema.Batch{}, sink: sink} },
+		newRows:  newPointRows,
+	})
+}
+
+// LoadOrderEvents is LoadPoints for order events.
+func LoadOrderEvents(ctx context.Context, paths []string, options Options, sink func(context.Context, []schema.OrderEvent) error) (Summary, error) {
+	return load(ctx, paths, &options, recordKind[schema.OrderEvent]{
+		fields:   orderFields,
+		newBatch: func() batch[schema.OrderEvent] { return &eventBatch{sink: sink} },
+		newRows:  newOrderRows,
+	})
+}
+
+type record interface{ AppendJSON([]byte) []byte }
+
+// recordKind is all that differs between loading points and loading orders.
+type recordKind[R record] struct {
+	fields   []field
+	newBatch func() batch[R]
+	newRows  func(*reader, header, func(line int, record R)) (rowReader, error)
+}
+
+// loading is one run of the pipeline: readers of files, one open batch, and senders.
+type loading[R record] struct {
+	kind   recordKind[R]
+	inputs []input
+	tally  *tally
+	abort  context.CancelCauseFunc
+	full   chan parcel[R]
+
+	mu   sync.Mutex
+	open parcel[R]
+}
+
+func load[R record](ctx context.Context, paths []string, options *Options, kind recordKind[R]) (Summary, error) {
+	if err := options.check(kind.fields); err != nil {
+		return Summary{}, err
+	}
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	counts := &tally{options: options, reasons: map[string]int{}, notes: map[string]bool{}}
+	inputs, err := listInputs(paths, options, counts.note)
+	if err != nil {
+		return Summary{}, err
+	}
+	counts.summary.Files, counts.total = len(inputs), totalSize(inputs)
+
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	l := &loading[R]{kind: kind, inputs: inputs, tally: counts, abort: abort, full: make(chan parcel[R])}
+	l.open.batch = kind.newBatch()
+	senderCount, readerCount := batchesInFlight, min(runtime.GOMAXPROCS(0), maxFilesAtOnce)
+	if options.InOrder {
+		senderCount, readerCount = 1, 1
+	}
+	var senders sync.WaitGroup
+	for range senderCount {
+		senders.Go(func() {
+			for p := range l.full {
+				if err := l.send(ctx, p); err != nil {
+					abort(err)
+				}
+			}
+		})
+	}
+	l.readAll(ctx, readerCount)
+	close(l.full)
+	senders.Wait()
+	return counts.result(), context.Cause(ctx)
+}
+
+func (l *loading[R]) readAll(ctx context.Context, readerCount int) {
+	next := make(chan int, len(l.inputs))
+	for i := range l.inputs {
+		next <- i
+	}
+	close(next)
+	var readers sync.WaitGroup
+	for range readerCount {
+		readers.Go(func() {
+			for i := range next {
+				if err := l.read(ctx, i); err != nil && ctx.Err() == nil {
+					l.tally.fail(l.inputs[i].name, err)
+				}
+			}
+		})
+	}
+	done := make(chan struct{})
+	go func() { readers.Wait(); close(done) }()
+
+	var tick <-chan time.Time
+	if slices.ContainsFunc(l.inputs, input.isStream) {
+		tick = time.Tick(streamFlushEvery)
+	}
+	for finished := false; !finished; {
+		select {
+		case <-tick:
+		case <-done:
+			finished = true
+		}
+		l.mu.Lock()
+		l.dispatch()
+		l.mu.Unlock()
+	}
+}
+
+// dispatch waits for a sender to take the open batch. The caller holds the lock, which stalls the readers meanwhile.
+func (l *loading[R]) dispatch() {
+	if len(l.open.origins) > 0 {
+		l.full <- l.open
+		l.open = parcel[R]{batch: l.kind.newBatch(), origins: make([]origin, 0, len(l.open.origins))}
+	}
+}
+
+func (l *loading[R]) read(ctx context.Context, file int) error {
+	if ctx.Err() != nil {
+		return nil
+	}
+	var records []R
+	var lines []int
+	handOver := func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		for i, record := range records {
+			if l.open.add(record, origin{file: file, line: lines[i]}); l.open.batch.isFull() {
+				l.dispatch()
+			}
+		}
+		records, lines = records[:0], lines[:0]
+	}
+	defer handOver()
+	emit := func(line int, record R) {
+		if records, lines = append(records, record), append(lines, line); len(records) >= handOverRecords {
+			handOver()
+		}
+	}
+
+	r := &reader{options: l.tally.options, fields: l.kind.fields, name: l.inputs[file].name, note: l.tally.note}
+	r.newRows = func(r *reader, h header) (rowReader, error) {
+		if r.isSurvey {
+			return l.kind.newRows(r, h, func(int, R) {})
+		}
+		return l.kind.newRows(r, h, emit)
+	}
+	r.reject = func(line int, row string, err error) error {
+		return l.reject(Reject{File: r.name, Line: line, Reason: explain(err), Row: row})
+	}
+	// Before a read that may wait, what was read so far must be where the flush can find it.
+	return r.readInput(ctx, l.inputs[file], handOver, l.tally.progress)
+}
+
+func (l *loading[R]) reject(reject Reject) error {
+	err := l.tally.reject(reject)
+	if err != nil {
+		l.abort(err)
+	}
+	return err
+}
+
+// send delivers a parcel. If the sink refuses some records, the rest go again in two
+// halves, because a sink may name only the first few of many bad ones.
+func (l *loading[R]) send(ctx context.Context, p parcel[R]) error {
+	if len(p.origins) == 0 || ctx.Err() != nil {
+		return nil
+	}
+	err := p.batch.send(ctx)
+	if err == nil {
+		l.tally.loaded(len(p.origins))
+		return nil
+	}
+	refused, _ := errors.AsType[Refused](err)
+	halves := [2]parcel[R]{{batch: l.kind.newBatch()}, {batch: l.kind.newBatch()}}
+	for i, from := range p.origins {
+		record := p.batch.at(i)
+		if reason, isRefused := refused[i]; !isRefused {
+			halves[2*i/len(p.origins)].add(record, from)
+		} else if err := l.reject(Reject{File: l.inputs[from.file].name, Line: from.line, Reason: reason, Row: string(record.AppendJSON(nil))}); err != nil {
+			return err
+		}
+	}
+	if len(halves[0].origins)+len(halves[1].origins) == len(p.origins) {
+		return err
+	}
+	if err := l.send(ctx, halves[0]); err != nil {
+		return err
+	}
+	return l.send(ctx, halves[1])
+}

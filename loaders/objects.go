@@ -1,0 +1,164 @@
+package loaders
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/odograph/odograph/schema"
+)
+
+const (
+	// maxObjectShapes bounds the layouts kept for a file whose records have different keys.
+	maxObjectShapes = 64
+	// maxFlattenDepth is how deep nested objects become dotted names. Deeper ones are kept as JSON text.
+	maxFlattenDepth = 4
+	maxWrapperDepth = 2
+)
+
+// row is a record that brings its own names.
+type row struct {
+	names []string
+	cells []cell
+	err   error
+}
+
+func (w *row) add(name string, c cell) { w.names, w.cells = append(w.names, name), append(w.cells, c) }
+
+func (w *row) addJSON(name string, value schema.JSON, depthLeft int) {
+	if value.IsObject() && depthLeft > 0 && name != fieldAttrs {
+		w.addMembers(name+".", value, depthLeft-1)
+		return
+	}
+	c, err := jsonCell(value)
+	w.err = cmp.Or(w.err, err)
+	w.add(name, c)
+}
+
+func (w *row) addMembers(prefix string, object schema.JSON, depthLeft int) {
+	err := object.EachMember(func(key string, value schema.JSON) { w.addJSON(prefix+key, value, depthLeft) })
+	w.err = cmp.Or(w.err, err)
+}
+
+func (w *row) truncate(length int) { w.names, w.cells = w.names[:length], w.cells[:length] }
+
+type shape struct {
+	names []string
+	read  rowReader
+	err   error
+}
+
+// objectTables finds a layout once for each set of names.
+type objectTables struct {
+	last   *shape
+	shapes map[string]*shape
+	// idName is the column that gave the first record its id. A record that lacks it must not fall back on a row number.
+	idName string
+}
+
+// shapeOf requires that equal names always come with an equal header.
+func (r *reader) shapeOf(h header) *shape {
+	tables := &r.objects
+	if tables.last != nil && slices.Equal(tables.last.names, h.names) {
+		return tables.last
+	}
+	key := strings.Join(h.names, "\x00")
+	if tables.last = tables.shapes[key]; tables.last != nil && slices.Equal(tables.last.names, h.names) {
+		return tables.last
+	}
+	if len(tables.shapes) >= maxObjectShapes || tables.shapes == nil {
+		tables.shapes = map[string]*shape{}
+	}
+	h.names = slices.Clone(h.names)
+	found := &shape{names: h.names}
+	if len(h.names) > maxColumns {
+		found.err = errTooWide
+	} else if found.read, found.err = r.newRows(r, h); found.err == nil && !h.isTrack {
+		found.err = r.checkSameID(h)
+	}
+	tables.last, tables.shapes[key] = found, found
+	return found
+}
+
+func (r *reader) checkSameID(h header) error {
+	id := r.fields[0]
+	found := id.candidates(h.names, r.options.Map[id.name])
+	switch name := &r.objects.idName; {
+	case len(found) == 0 || r.options.ID != "" || r.options.IDFromFilename:
+	case *name == "":
+		*name = h.names[found[0]]
+	case len(columnsNamed(h.names, *name)) == 0 && !newLayout(r, h).hasAll(fieldID, fieldTime, fieldLon, fieldLat):
+		return fmt.Errorf("%s: is missing, since earlier records have it in %q", id.name, *name)
+	}
+	return nil
+}
+
+func (r *reader) readRow(line int, w *row, h header) error {
+	if w.err != nil {
+		return w.err
+	}
+	h.names = w.names
+	found := r.shapeOf(h)
+	if found.err != nil {
+		return found.err
+	}
+	return found.read(line, w.cells)
+}
+
+func (r *reader) wantsPoints() bool { return r.fields[0].name == fieldID }
+
+// readItem reads a record, a feature, or an object that wraps a list of them. It returns only errors that end the file.
+func (r *reader) readItem(line int, item schema.JSON, depth int) error {
+	var w row
+	var lists []schema.JSON
+	var isFeature bool
+	flatten := 0
+	if r.wantsPoints() {
+		flatten = maxFlattenDepth
+	}
+	err := item.EachMember(func(key string, value schema.JSON) {
+		if key == "temporalGeometry" || key == "type" && string(value.Raw()) == `"Feature"` {
+			isFeature = true
+		}
+		if isListOfObjects(value) {
+			lists = append(lists, value)
+		}
+		if !isFeature {
+			w.addJSON(key, value, flatten)
+		}
+	})
+	switch {
+	case err != nil:
+	case isFeature && r.wantsPoints():
+		return r.readFeature(line, item)
+	case isFeature:
+		err = errors.New("a GeoJSON feature is not an order event")
+	case len(lists) == 1 && depth < maxWrapperDepth && r.shapeOf(header{names: w.names}).err != nil && isWrapper(w.names, r.fields):
+		for element := range lists[0].Elements() {
+			if err := r.readItem(line, element, depth+1); err != nil {
+				return err
+			}
+		}
+	default:
+		err = r.readRow(line, &w, header{})
+	}
+	if err != nil {
+		return r.refuse(line, string(item.Raw()), err)
+	}
+	return nil
+}
+
+// isWrapper tells {"points":[…]} from a faulty record that happens to hold a list.
+func isWrapper(names []string, fields []field) bool {
+	return len(fields[2].candidates(names, "")) == 0 || slices.Contains(names, "events") || slices.Contains(names, "features")
+}
+
+// isListOfObjects is true of an empty list too.
+func isListOfObjects(value schema.JSON) bool {
+	for first := range value.Elements() {
+		return first.IsObject()
+	}
+	return value.IsArray()
+}
