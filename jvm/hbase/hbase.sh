@@ -104,10 +104,18 @@ launch() {
   set +m
 }
 
+# Region server groups, unless they are turned off, start after the master does.
+ready() {
+  grep -q 'Master has completed initialization' "$dir/hbase.log" || return 1
+  if grep hbase.coprocessor.master.classes "$dir/conf/hbase-site.xml" | tail -n 1 | grep -q RSGroupAdminEndpoint; then
+    grep -q 'GroupBasedLoadBalancer is now online' "$dir/hbase.log"
+  fi
+}
+
 start() {
   running || launch
   local deadline=$((SECONDS + 300))
-  until grep -q 'Master has completed initialization' "$dir/hbase.log"; do
+  until ready; do
     sleep 0.3
     if ! running || ((SECONDS > deadline)); then
       tail -n 30 "$dir/hbase.log" >&2

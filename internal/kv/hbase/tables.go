@@ -61,7 +61,14 @@ func (s *Store) CreateTable(ctx context.Context, spec kv.TableSpec) error {
 		return err
 	})
 	if errors.Is(err, kv.ErrNoTable) {
-		err = s.create(ctx, spec)
+		err = retry(ctx, adminTimeout, func(ctx context.Context) error {
+			err := s.create(ctx, spec)
+			// For a moment after the master starts, its region server groups take no new tables.
+			if isException(err, "IOException") && strings.Contains(err.Error(), "offline mode") {
+				return errors.New(err.Error())
+			}
+			return err
+		})
 	}
 	if err == nil {
 		err = s.awaitRegions(ctx, spec.TableName)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"sync"
 
@@ -127,6 +128,22 @@ func (f *Faulty) CreateTable(ctx context.Context, spec kv.TableSpec) error {
 		return err
 	}
 	return f.Store.CreateTable(ctx, spec)
+}
+
+// DropTable implements kv.Store. The table's tombstones go with it.
+func (f *Faulty) DropTable(ctx context.Context, name kv.TableName) error {
+	f.dropTombstones(func(cell cellName, _ bool) bool { return cell.table == name })
+	return f.Store.DropTable(ctx, name)
+}
+
+// DropNamespace implements kv.Store.
+func (f *Faulty) DropNamespace(ctx context.Context, namespace string) error {
+	f.dropTombstones(func(cell cellName, _ bool) bool { return cell.table.Namespace == namespace })
+	return f.Store.DropNamespace(ctx, namespace)
+}
+
+func (f *Faulty) dropTombstones(drop func(cellName, bool) bool) {
+	f.locked(func() { maps.DeleteFunc(f.tombstones, drop) })
 }
 
 // Table implements kv.Store.

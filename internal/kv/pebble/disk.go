@@ -19,8 +19,9 @@ import (
 const (
 	// reserveBytes stays free for flushes, so that the store can always be opened again.
 	// A small disk keeps a twentieth of its size instead.
-	reserveBytes  = 128 << 20
-	retryInterval = 200 * time.Millisecond
+	reserveBytes    = 128 << 20
+	retryInterval   = 200 * time.Millisecond
+	compactionPause = 3 * time.Second
 )
 
 var errDiskFull = fmt.Errorf("%w: the disk is full; writes go on when space is freed", kv.ErrUnavailable)
@@ -31,7 +32,8 @@ type disk struct {
 	vfs.FS
 	dir string
 	// opened is false during Open, which should fail rather than wait.
-	opened atomic.Bool
+	opened           atomic.Bool
+	compactionFailed atomic.Bool
 
 	mu      sync.Mutex
 	waiting int           // file operations that wait for space
@@ -111,7 +113,11 @@ func (d *disk) create(name string, category vfs.DiskWriteCategory, create func()
 	case d.PathDir(name) != d.PathDir(d.PathJoin(d.dir, "file")):
 		return create() // a checkpoint, which may simply fail
 	case strings.Contains(string(category), "compaction"):
-		retry = failSlowly
+		// Pebble starts a failed compaction again at once.
+		if d.compactionFailed.Swap(false) {
+			time.Sleep(compactionPause)
+		}
+		retry = d.giveUp
 	}
 	var file vfs.File
 	err := retry(func() (err error) {
@@ -124,12 +130,11 @@ func (d *disk) create(name string, category vfs.DiskWriteCategory, create func()
 	return patientFile{file, retry}, nil
 }
 
-// failSlowly is for compactions. One that waited would keep the space that it has taken;
-// one that fails gives it back, but Pebble starts it again at once.
-func failSlowly(operation func() error) error {
+// giveUp is for compactions. One that waited would keep the space that it has taken.
+func (d *disk) giveUp(operation func() error) error {
 	err := operation()
 	if isNoSpace(err) {
-		time.Sleep(time.Second)
+		d.compactionFailed.Store(true)
 	}
 	return err
 }
@@ -150,3 +155,6 @@ func (f patientFile) Write(p []byte) (written int, err error) {
 	})
 	return written, err
 }
+
+// Preallocate does nothing. Pebble would claim a memtable's size for each of several logs, and fill a small disk with no data.
+func (patientFile) Preallocate(int64, int64) error { return nil }

@@ -55,7 +55,7 @@ func Open(dir string) (*Store, error) { return open(dir, vfs.Default) }
 func OpenMemory() (*Store, error) { return open("store", vfs.NewMem()) }
 
 func open(dir string, files vfs.FS) (*Store, error) {
-	if err := files.MkdirAll(dir, 0o750); err != nil {
+	if err := makeFolder(files, dir); err != nil {
 		return nil, fmt.Errorf("create the store's folder: %w", err)
 	}
 	folderLock, err := pebble.LockDirectory(dir, files)
@@ -73,6 +73,25 @@ func open(dir string, files vfs.FS) (*Store, error) {
 		return nil, errors.Join(fmt.Errorf("read the store in %s: %w", dir, err), s.Close())
 	}
 	return s, nil
+}
+
+// makeFolder syncs the parent of each folder that it creates, or a power cut could take the whole store.
+func makeFolder(files vfs.FS, dir string) error {
+	parentDir := files.PathDir(files.PathJoin(dir, "."))
+	if _, err := files.Stat(dir); !errors.Is(err, fs.ErrNotExist) || parentDir == dir {
+		return files.MkdirAll(dir, 0o750) // which refuses a file
+	}
+	if err := makeFolder(files, parentDir); err != nil {
+		return err
+	}
+	if err := files.MkdirAll(dir, 0o750); err != nil {
+		return err
+	}
+	parent, err := files.OpenDir(parentDir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(parent.Sync(), parent.Close())
 }
 
 func options(files vfs.FS, folderLock *pebble.Lock) *pebble.Options {

@@ -2,7 +2,13 @@ package pebble
 
 import (
 	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/odograph/odograph/internal/kv"
 	"github.com/odograph/odograph/internal/kv/kvtest"
@@ -22,4 +28,76 @@ func TestConformance(t *testing.T) {
 	kvtest.Run(t, kvtest.Subject{Store: store, Namespace: "ns", Disturb: func(ctx context.Context, table kv.TableName, _ []byte) error {
 		return store.Compact(ctx, table)
 	}})
+}
+
+var testTable = kv.TableName{Namespace: "ns", Name: "t"}
+
+func openWithTable(t *testing.T, dir string, files vfs.FS) *Store {
+	t.Helper()
+	store, err := open(dir, files)
+	must(t, err)
+	t.Cleanup(func() { must(t, store.Close()) })
+	must(t, store.CreateTable(t.Context(), kv.TableSpec{TableName: testTable}))
+	return store
+}
+
+func put(store *Store, key string) error {
+	return store.Table(testTable).Put(context.Background(), kv.Row{Key: []byte(key), Cells: []kv.Cell{{Qualifier: []byte("q"), Value: []byte("v")}}})
+}
+
+func wantKeys(t *testing.T, table kv.Table, want ...string) {
+	t.Helper()
+	var got []string
+	for row, err := range table.Scan(t.Context(), kv.Scan{Ranges: []kv.Range{{}}}) {
+		must(t, err)
+		got = append(got, string(row.Key))
+	}
+	if !slices.Equal(got, want) {
+		t.Fatalf("keys %q, want %q", got, want)
+	}
+}
+
+func TestAcknowledgedWritesOutliveAPowerCut(t *testing.T) {
+	files := vfs.NewCrashableMem()
+	store := openWithTable(t, "new/store", files)
+	must(t, put(store, "a"))
+
+	reopened := openWithTable(t, "new/store", files.CrashClone(vfs.CrashCloneCfg{}))
+	wantKeys(t, reopened.Table(testTable), "a")
+	next := kv.TableName{Namespace: "ns", Name: "next"}
+	must(t, reopened.CreateTable(t.Context(), kv.TableSpec{TableName: next}))
+	wantKeys(t, reopened.Table(next))
+}
+
+func TestAFolderHasOneServer(t *testing.T) {
+	dir := t.TempDir()
+	first := openWithTable(t, dir, vfs.Default)
+	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "in use by another server") {
+		t.Fatalf("second Open: %v", err)
+	}
+	must(t, first.Close())
+	openWithTable(t, dir, vfs.Default)
+}
+
+func TestCheckpointIsAStoreOfItsOwn(t *testing.T) {
+	store := openWithTable(t, t.TempDir(), vfs.Default)
+	must(t, put(store, "before"))
+	backup := filepath.Join(t.TempDir(), "backup")
+	must(t, store.Checkpoint(backup))
+	must(t, put(store, "later"))
+	wantKeys(t, openWithTable(t, backup, vfs.Default).Table(testTable), "before")
+	if store.Checkpoint(backup) == nil {
+		t.Error("a checkpoint overwrote a folder")
+	}
+}
+
+func TestAClosedStoreIsUnavailable(t *testing.T) {
+	store := openWithTable(t, "store", vfs.NewMem())
+	must(t, store.Close())
+	_, read := store.Table(testTable).Get(t.Context(), kv.Get{Key: []byte("a")})
+	for _, err := range []error{read, put(store, "a"), store.Ping(t.Context()), store.Compact(t.Context(), testTable)} {
+		if !errors.Is(err, kv.ErrUnavailable) {
+			t.Errorf("got %v, want ErrUnavailable", err)
+		}
+	}
 }
