@@ -32,4 +32,9 @@
       <version>${hbase.version}</version>
     </dependency>
   </dependencies>
+
+  <build>
+    <!-- For checkstyle; hbase.sh compiles the one class itself. -->
+    <sourceDirectory>${project.basedir}</sourceDirectory>
+  </build>
 </project>
