@@ -62,7 +62,7 @@ var (
 
 	pointFields = []field{
 		{name: fieldID, isKey: true, tiers: tiers(
-			movers+idWord+`|mmsi|icao( 24)?|车辆 id`, people+idWord+`|imei`, `id|identifier`,
+			movers+idWord+`|mmsi|icao( 24)?|车辆 id`, `id|identifier|`+people+idWord, `imei`,
 			movers+`|(licen[cs]e |number )?plate(`+idWord+`)?|vin|车牌号?`, `(track|trajectory|traj|trip|tag|flight)`+idWord+`|call sign|`+people,
 		)},
 		timeField,

@@ -1,6 +1,7 @@
 package loaders
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -17,7 +18,7 @@ const (
 )
 
 // unnamed matches what stands over an index column, and the name that --columns skips.
-var unnamed = regexp.MustCompile(`^(|-|Unnamed: \d+|__index_level_\d+__)$`)
+var unnamed = regexp.MustCompile(`^(-|Unnamed: \d+|__index_level_\d+__)$`)
 
 // header describes the rows that follow it.
 type header struct {
@@ -92,11 +93,23 @@ func (l *layout) find(name string, exact bool) (int, error) {
 		return noColumn, fmt.Errorf("both %q and %q could be %s; choose one with --map %s=COLUMN", l.names[found[0]], l.names[found[1]], name, name)
 	case len(found) == 1:
 		l.take(found[0], name)
-		return found[0], nil
+		return found[0], l.checkSameID(name, l.names[found[0]])
 	case asked != "" && asked != skipName && l.isTable:
 		return noColumn, fmt.Errorf("--map %s=%s: there is no such column among %s", name, asked, listNames(l.names))
 	}
 	return noColumn, nil
+}
+
+// checkSameID keeps a record that lacks the file's id from falling back on another column, such as a row number.
+func (l *layout) checkSameID(name, column string) error {
+	r := l.reader
+	if name != r.fields[0].name || l.isTrack {
+		return nil
+	}
+	if r.idName = cmp.Or(r.idName, column); columnsNamed(l.names, r.idName) == nil {
+		return fmt.Errorf("%s: is missing, since earlier records have it in %q", name, r.idName)
+	}
+	return nil
 }
 
 func (l *layout) take(column int, as string) {
@@ -126,7 +139,7 @@ func (l *layout) extras(keptAs string) ([]extraColumn, error) {
 	var keys []string
 	uses := map[string]int{}
 	for column, name := range l.names {
-		if l.taken[column] || unnamed.MatchString(name) {
+		if l.taken[column] || name == "" || l.isTable && unnamed.MatchString(name) {
 			continue
 		}
 		if !utf8.ValidString(name) {

@@ -54,8 +54,6 @@ type shape struct {
 type objectTables struct {
 	last   *shape
 	shapes map[string]*shape
-	// idName is the column that gave the first record its id. A record that lacks it must not fall back on a row number.
-	idName string
 }
 
 // shapeOf requires that equal names always come with an equal header.
@@ -75,24 +73,11 @@ func (r *reader) shapeOf(h header) *shape {
 	found := &shape{names: h.names}
 	if len(h.names) > maxColumns {
 		found.err = errTooWide
-	} else if found.read, found.err = r.newRows(r, h); found.err == nil && !h.isTrack {
-		found.err = r.checkSameID(h)
+	} else {
+		found.read, found.err = r.newRows(r, h)
 	}
 	tables.last, tables.shapes[key] = found, found
 	return found
-}
-
-func (r *reader) checkSameID(h header) error {
-	id := r.fields[0]
-	found := id.candidates(h.names, r.options.Map[id.name])
-	switch name := &r.objects.idName; {
-	case len(found) == 0 || r.options.ID != "" || r.options.IDFromFilename:
-	case *name == "":
-		*name = h.names[found[0]]
-	case len(columnsNamed(h.names, *name)) == 0 && !newLayout(r, h).hasAll(fieldID, fieldTime, fieldLon, fieldLat):
-		return fmt.Errorf("%s: is missing, since earlier records have it in %q", id.name, *name)
-	}
-	return nil
 }
 
 func (r *reader) readRow(line int, w *row, h header) error {

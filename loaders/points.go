@@ -36,11 +36,12 @@ func newPointRows(r *reader, h header, emit func(int, schema.Point)) (rowReader,
 	l := newLayout(r, h)
 	p := &pointRows{reader: r, emit: emit, fixedID: r.options.ID, attrsCache: map[string]schema.Attrs{}}
 	p.id, p.date, p.geometry, p.polyline = noColumn, noColumn, noColumn, noColumn
-	// With all our own names there, a column such as vehicle_id is just an attribute.
-	exact := r.isAPI || l.hasAll(fieldID, fieldTime, fieldLon, fieldLat)
-	p.isOurs = r.isAPI || exact && h.names[0] == fieldID && h.names[len(h.names)-1] == fieldAttrs
+	exact := r.isAPI || l.hasAll(fieldTime, fieldLon, fieldLat)
+	// After our own names in our own order, a column such as vehicle_id is just an attribute.
+	startsAsOurs := slices.Equal(h.names[:min(len(h.names), 4)], []string{fieldID, fieldTime, fieldLon, fieldLat})
+	p.isOurs = r.isAPI || startsAsOurs && h.names[len(h.names)-1] == fieldAttrs
 
-	if err := cmp.Or(p.findID(l, exact), p.findTime(l, exact), p.findPosition(l, exact)); err != nil {
+	if err := cmp.Or(p.findID(l, r.isAPI || startsAsOurs), p.findTime(l, exact), p.findPosition(l, exact)); err != nil {
 		return nil, err
 	}
 	var err error

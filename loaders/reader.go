@@ -44,6 +44,8 @@ type reader struct {
 	now     time.Time
 	times   timeReader
 	objects objectTables
+	// idName is the column that gave the first record its id.
+	idName string
 	// decimalComma says that the file writes 12,5 for 12.5, as its coordinates show.
 	decimalComma bool
 }

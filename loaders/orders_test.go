@@ -1,0 +1,55 @@
+package loaders_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/odograph/odograph/loaders"
+	"github.com/odograph/odograph/schema"
+)
+
+const ordersByStage = `Ride no,Zone,Driver id,Status,Booked at,Arrival timestamp,wait_time
+1,North,5,Done,2/3/2020 8:00,13-03-2020 08:30:00,4
+2,South,NA,No car,2/3/2020 9:00,NA,NA
+3,South,6,Done,2/3/2020 9:00,2/3/2020 9:00,
+4,South,6,Done,2/3/2020 9:00,later,
+`
+
+func loadOrders(options loaders.Options, content string) outcome {
+	o := &outcome{}
+	options.Stdin = strings.NewReader(content)
+	return o.finish(loaders.LoadOrderEvents(context.Background(), []string{"-"}, o.listen(options), func(_ context.Context, events []schema.OrderEvent) error {
+		for _, e := range events {
+			o.records = append(o.records, strings.Join([]string{e.OrderID, schema.FormatTime(e.Time), e.Status, e.EventType, e.PassengerID, e.DriverID, e.Detail.String()}, "|"))
+		}
+		return nil
+	}))
+}
+
+func TestOrdersWithARowPerEvent(t *testing.T) {
+	want := []string{`007|2008-05-17T14:12:10Z|paid||p1||{"fare":12.5}`}
+	for _, content := range []string{
+		"OrderID;Timestamp;State;Customer ID;driver;fare\n007;17.05.2008 14:12:10;paid;p1;NULL;12,5\n",
+		"order_id,date,time,status,passenger_id,detail\n007,2008-05-17,14:12:10,paid,p1,\"{\"\"fare\"\":12.5}\"\n",
+		`{"order_id":"007","time":1211033530,"status":"paid","passenger_id":"p1","fare":12.5}`,
+		`[{"order_id":"007","updated_at":1211033530,"status":"paid","passenger_id":"p1","detail":{"fare":12.5}}]`,
+	} {
+		loadOrders(loaders.Options{}, content).expect(t, want)
+	}
+	loadOrders(loaders.Options{}, "order_id,time,fare\n1,1211033530,2\n").expect(t, nil, "--map status=COLUMN")
+}
+
+func TestOrdersWithATimeColumnPerStage(t *testing.T) {
+	loadOrders(loaders.Options{}, ordersByStage).expect(t, []string{
+		`1|2020-03-02T08:00:00Z|booked|booked||5|{"Zone":"North","wait_time":4}`,
+		`1|2020-03-13T08:30:00Z|Done|arrival||5|{"Zone":"North","wait_time":4}`,
+		`2|2020-03-02T09:00:00Z|No car|booked|||{"Zone":"South"}`,
+		`3|2020-03-02T09:00:00Z|Done|booked||6|{"Zone":"South"}`,
+		`3|2020-03-02T09:00:00Z|Done|arrival||6|{"Zone":"South"}`,
+	}, `5: arrival time: "later" is not a time`)
+
+	stages := []loaders.Stage{{Status: "open", Column: "von"}, {Status: "closed", Column: "bis"}}
+	loadOrders(loaders.Options{Stages: stages}, "id,Von,Bis\n1,1211033530,1211033531\n").expect(t,
+		[]string{"1|2008-05-17T14:12:10Z|open|open|||{}", "1|2008-05-17T14:12:11Z|closed|closed|||{}"})
+}
