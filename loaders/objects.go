@@ -3,7 +3,6 @@ package loaders
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
