@@ -1,0 +1,149 @@
+// Package orders keeps order events, and answers with an order's state, a person's history, and
+// who had an order when.
+//
+// Events form a set and nothing is derived at write time, so a write reads nothing, and events may
+// come late, twice or in any order. The status table is the truth. The history table is an index,
+// written first: every stored event has its entries, and a reader believes an entry only if the
+// order's events bear it out.
+//
+// The package knows nothing of HTTP, of Redis, or of which back end it runs on.
+package orders
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/odograph/odograph/internal/catalog"
+	"github.com/odograph/odograph/internal/fault"
+	"github.com/odograph/odograph/internal/kv"
+	"github.com/odograph/odograph/schema"
+)
+
+// Config holds what a site may choose.
+type Config struct {
+	// ClosingStatuses end an order, in any letter case. None means DefaultClosingStatuses.
+	ClosingStatuses []string
+	// Cache, if set, stands before lookups of one order.
+	Cache Cache
+}
+
+// Cache holds the events of orders that were looked up lately. Its own failures are never errors.
+type Cache interface {
+	// Events returns what load returns, or what it returned since the order was last invalidated.
+	Events(ctx context.Context, tenant catalog.Tenant, orderID string, load func() ([]schema.OrderEvent, error)) ([]schema.OrderEvent, error)
+	// Invalidate forgets the orders, and whatever a load that has already begun may return.
+	Invalidate(ctx context.Context, tenant catalog.Tenant, orderIDs []string)
+}
+
+type noCache struct{}
+
+func (noCache) Events(_ context.Context, _ catalog.Tenant, _ string, load func() ([]schema.OrderEvent, error)) ([]schema.OrderEvent, error) {
+	return load()
+}
+
+func (noCache) Invalidate(context.Context, catalog.Tenant, []string) {}
+
+// Observer is told of events, rounded, once they can be read and before they are acknowledged.
+// It may see an event many times and must not change the slice. Its error fails the write.
+type Observer = func(context.Context, catalog.Tenant, []schema.OrderEvent) error
+
+// Service is safe for concurrent use.
+type Service struct {
+	catalog   *catalog.Catalog
+	now       func() time.Time
+	closing   []string
+	cache     Cache
+	observers []Observer
+}
+
+// New returns the service. A tenant's tables are created on first use.
+func New(cat *catalog.Catalog, now func() time.Time, config Config) *Service {
+	s := &Service{catalog: cat, now: now, closing: config.ClosingStatuses, cache: config.Cache}
+	if len(s.closing) == 0 {
+		s.closing = DefaultClosingStatuses()
+	}
+	if s.cache == nil {
+		s.cache = noCache{}
+	}
+	return s
+}
+
+// Observe adds an observer of every write. Call it before the first write.
+func (s *Service) Observe(observer Observer) { s.observers = append(s.observers, observer) }
+
+// Check returns a schema.FieldError if Write would refuse the event.
+func (s *Service) Check(tenant catalog.Tenant, event schema.OrderEvent) error {
+	if err := event.Check(s.now()); err != nil {
+		return err
+	}
+	if schema.Millis(event.Time) < tenant.OrdersFloor {
+		return &schema.FieldError{Field: "time", Err: fmt.Errorf("%s is before %s, and older order events are no longer kept",
+			schema.FormatTime(event.Time), schema.FormatTime(schema.TimeOf(tenant.OrdersFloor)))}
+	}
+	return nil
+}
+
+// Write stores events, or none of them if one fails Check. After any other error some may be
+// stored, and writing them all again gives the same result as if they had arrived once.
+func (s *Service) Write(ctx context.Context, tenant catalog.Tenant, events []schema.OrderEvent) error {
+	if len(events) == 0 {
+		return nil
+	}
+	rounded := make([]schema.OrderEvent, len(events))
+	orderIDs := make([]string, len(events))
+	for i, event := range events {
+		if err := s.Check(tenant, event); err != nil {
+			return fault.New(fault.Invalid, "event %d: %w", i+1, err)
+		}
+		rounded[i], orderIDs[i] = event.Rounded(), event.OrderID
+	}
+	status, history, err := s.tables(ctx, tenant)
+	if err != nil {
+		return err
+	}
+	if entries := historyRows(rounded); len(entries) > 0 {
+		if err := history.Put(ctx, entries...); err != nil {
+			return fmt.Errorf("write order history: %w", err)
+		}
+	}
+	err = status.Put(ctx, statusRows(rounded)...)
+	// A put that failed may have been applied.
+	s.cache.Invalidate(ctx, tenant, distinct(orderIDs))
+	if err != nil {
+		return fmt.Errorf("write order events: %w", err)
+	}
+	for _, observe := range s.observers {
+		if err := observe(ctx, tenant, rounded); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Service) tables(ctx context.Context, tenant catalog.Tenant) (status, history kv.Table, err error) {
+	if status, err = s.catalog.TenantTable(ctx, tenant, schema.OrderStatusTable()); err != nil {
+		return nil, nil, err
+	}
+	history, err = s.catalog.TenantTable(ctx, tenant, schema.OrderHistoryTable())
+	return status, history, err
+}
+
+// kept returns the times that a tenant's reads may see.
+func kept(tenant catalog.Tenant) schema.Interval {
+	return schema.Interval{From: tenant.OrdersFloor, To: schema.EndOfTime}
+}
+
+func checkID(field, id string) error {
+	if err := schema.CheckID(field, id); err != nil {
+		return &fault.Error{Kind: fault.Invalid, Err: err}
+	}
+	return nil
+}
+
+// distinct sorts ids in place and drops the repeats.
+func distinct(ids []string) []string {
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}

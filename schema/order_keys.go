@@ -1,0 +1,79 @@
+package schema
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"math"
+)
+
+// OrderStatusTable holds a tenant's order events: a row for each order and millisecond, and in it
+// a cell for each event, whose value is the canonical JSON.
+func OrderStatusTable() Table { return Table{Name: "order_status", Splits: ReversedIDSplits()} }
+
+// OrderHistoryTable says which orders named a person: a row for each person, role and millisecond,
+// and in it a cell for each order, whose qualifier is the order's id and whose value is OrderHistoryValue.
+func OrderHistoryTable() Table { return Table{Name: "order_history", Splits: ReversedIDSplits()} }
+
+// OrderHistoryValue fills a history cell, whose row key and qualifier say everything.
+const OrderHistoryValue = "\x01"
+
+// OrderRole is the part that a person plays in an order. Its value is the byte in a history key.
+type OrderRole byte
+
+// The roles.
+const (
+	Passenger OrderRole = 'p'
+	Driver    OrderRole = 'd'
+)
+
+// OrderRoles lists the roles.
+func OrderRoles() [2]OrderRole { return [2]OrderRole{Passenger, Driver} }
+
+func (r OrderRole) String() string {
+	if r == Driver {
+		return "driver"
+	}
+	return "passenger"
+}
+
+// Person returns whom the event names in a role, or "".
+func (e OrderEvent) Person(role OrderRole) string {
+	if role == Driver {
+		return e.DriverID
+	}
+	return e.PassengerID
+}
+
+// OrderStatusKey returns the key of the row that holds an order's events of one millisecond.
+func OrderStatusKey(orderID string, millis int64) []byte {
+	return AppendNewestFirst(AppendReversedID(make([]byte, 0, len(orderID)+9), orderID), millis)
+}
+
+// OrderStatusRange returns the keys, start <= key < stop, of an order's rows in a span that is not empty.
+func OrderStatusRange(orderID string, span Interval) (start, stop []byte) {
+	return OrderStatusKey(orderID, span.To-1), append(OrderStatusKey(orderID, span.From), 0)
+}
+
+// OrderEventQualifier names an event by its canonical JSON, so that writing it again changes nothing.
+func OrderEventQualifier(canonical []byte) []byte {
+	hash := sha256.Sum256(canonical)
+	return hash[:16]
+}
+
+// OrderHistoryKey returns the key of the row that lists the orders that named a person in one millisecond.
+func OrderHistoryKey(personID string, role OrderRole, millis int64) []byte {
+	return AppendNewestFirst(append(AppendReversedID(make([]byte, 0, len(personID)+10), personID), byte(role)), millis)
+}
+
+// OrderHistoryRange returns the keys, start <= key < stop, of a person's rows in a span that is not empty.
+func OrderHistoryRange(personID string, role OrderRole, span Interval) (start, stop []byte) {
+	return OrderHistoryKey(personID, role, span.To-1), append(OrderHistoryKey(personID, role, span.From), 0)
+}
+
+// OrderKeyTime returns the time in a key of either order table.
+func OrderKeyTime(key []byte) (int64, error) {
+	if len(key) < 10 || key[len(key)-8] > math.MaxInt8 {
+		return 0, fmt.Errorf("%q is not a key of an order table", key)
+	}
+	return NewestFirstTime(key[len(key)-8:]), nil
+}
