@@ -3,6 +3,7 @@ package loaders
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/odograph/odograph/schema"
 )
@@ -14,13 +15,14 @@ type Refused map[int]string
 func (r Refused) Error() string { return fmt.Sprintf("%d records were refused", len(r)) }
 
 type batch[R record] interface {
+	grow(records int)
 	add(R)
 	at(index int) R
 	isFull() bool
 	send(context.Context) error
 }
 
-type origin struct{ file, line int }
+type origin struct{ file, line uint32 }
 
 // parcel is a batch that knows where each record came from.
 type parcel[R record] struct {
@@ -38,6 +40,7 @@ type pointBatch struct {
 	sink   func(context.Context, *schema.Batch) error
 }
 
+func (b *pointBatch) grow(records int)               { b.points.Samples = slices.Grow(b.points.Samples, records) }
 func (b *pointBatch) add(p schema.Point)             { b.points.Append(p) }
 func (b *pointBatch) at(index int) schema.Point      { return b.points.Point(b.points.Samples[index]) }
 func (b *pointBatch) send(ctx context.Context) error { return b.sink(ctx, b.points) }
@@ -57,6 +60,7 @@ func (b *eventBatch) add(e schema.OrderEvent) {
 		len(e.City) + len(e.Product) + len(e.Detail.String())
 }
 
+func (b *eventBatch) grow(records int)               { b.events = slices.Grow(b.events, records) }
 func (b *eventBatch) at(index int) schema.OrderEvent { return b.events[index] }
 func (b *eventBatch) send(ctx context.Context) error { return b.sink(ctx, b.events) }
 func (b *eventBatch) isFull() bool {

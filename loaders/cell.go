@@ -63,6 +63,9 @@ func tidy(cells []cell, isOurs bool) {
 		if c.kind != bareCell {
 			continue
 		}
+		if c.text != "" && isDigit(c.text[len(c.text)-1]) && (isDigit(c.text[0]) || c.text[0] == '-') {
+			continue // Most cells are numbers, which need nothing.
+		}
 		if !isOurs {
 			c.text = strings.TrimSpace(c.text)
 		}
@@ -80,6 +83,7 @@ var (
 	commaNumber = regexp.MustCompile(`^-?(0|[1-9]\d*|[1-9]\d{0,2}([. \x{a0}\x{202f}]\d{3})+),\d+([eE][+-]?\d+)?$`)
 	// Among decimal commas, 1.234 may be a thousand and more.
 	pointThousands = regexp.MustCompile(`^-?[1-9]\d{0,2}\.\d{3}$`)
+	formattedID    = regexp.MustCompile(`^\d+[.,]0$|^\d{1,3}([.,]\d{3})+$`)
 	roundedBySheet = regexp.MustCompile(`^\d([.,]\d{1,7})?E\+\d\d$`)
 )
 
@@ -125,13 +129,15 @@ func asNumber(text string, decimalComma bool) (string, bool) {
 	return text, pointNumber.MatchString(text)
 }
 
-// id reads a cell as an id or other key text. The result shares no memory with the row.
-func (c cell) id(field string, isOurs bool) (string, error) {
+// readKey reads a cell as an id or other key text. The result shares no memory with the row.
+func (r *reader) readKey(c cell, field string, isOurs bool) (string, error) {
 	switch {
 	case c.kind == nestedCell || c.kind == shapeCell:
 		return "", &schema.FieldError{Field: field, Err: errors.New("must be text or a number")}
 	case c.kind == bareCell && !isOurs && strings.Contains(c.text, "E+") && roundedBySheet.MatchString(c.text):
 		return "", fmt.Errorf("%s: %q was rounded by a spreadsheet; save the column as text", field, c.text)
+	case !isOurs && strings.ContainsAny(c.text, ".,") && formattedID.MatchString(c.text):
+		r.note(field + " is text and is kept as written: 285.0 is not 285, nor is 1,285 the same as 1285")
 	}
 	return strings.Clone(c.text), nil
 }

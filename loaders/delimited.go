@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 const (
@@ -20,6 +21,8 @@ const (
 
 // saysNothing matches an empty row, and the line that tells Excel the separator.
 var saysNothing = regexp.MustCompile(`^"?(?i:sep=)?[\s,;|"]*$`)
+
+var numberOrTime = regexp.MustCompile(`^-?\d[\d.,/ TZ-]*$|\d:\d\d`)
 
 // head is what the top of a delimited file says.
 type head struct {
@@ -86,7 +89,7 @@ func isRemark(text string) bool {
 func (r *reader) findHead(lines *lineReader) (head, error) {
 	var seen []line
 	var best head
-	bestScore, bestAt := -1, 0
+	bestScore, bestAt, seenBytes := -1, 0, 0
 	for l, ok := lines.next(); ok; l, ok = lines.next() {
 		switch {
 		case len(seen) == 0 && strings.Contains(l.text, "\x00"):
@@ -107,7 +110,7 @@ func (r *reader) findHead(lines *lineReader) (head, error) {
 				best, bestScore, bestAt = candidate, score, len(seen)
 			}
 		}
-		if len(seen) == maxTitleLines {
+		if seenBytes += len(l.text); len(seen) == maxTitleLines || seenBytes > maxHeaderBytes {
 			break
 		}
 	}
@@ -140,12 +143,7 @@ func splitNames(l line, separator byte) []string {
 	return names
 }
 
-func looksLikeData(names []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool {
-		name = strings.TrimPrefix(name, "-")
-		return name != "" && isDigit(name[0])
-	})
-}
+func looksLikeData(names []string) bool { return slices.ContainsFunc(names, numberOrTime.MatchString) }
 
 // judgeHead says whether a line, cut in one way, is surely the header, or with --columns a row.
 // Failing that, the score says how near it comes.
@@ -153,6 +151,9 @@ func (r *reader) judgeHead(candidate head) (score int, fits bool) {
 	count := len(candidate.names)
 	if want := len(r.options.Columns); want > 0 {
 		return count, count >= want && strings.Join(candidate.names[want:], "") == "" && !isRemark(candidate.text)
+	}
+	if count < 2 || !strings.ContainsFunc(candidate.text, unicode.IsLetter) {
+		return min(count, 2), false
 	}
 	found, wanted := 0, 0
 	for _, f := range r.fields {

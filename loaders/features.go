@@ -62,6 +62,9 @@ func (r *reader) readFeature(line int, feature schema.JSON) error {
 	}
 	p := &path{}
 	kind, coordinates := textOf(geometry.Member("type")), geometry.Member("coordinates")
+	if (strings.HasSuffix(kind, "Point") || strings.HasSuffix(kind, "LineString")) && !coordinates.IsArray() {
+		return r.refuse(line, string(feature.Raw()), errors.New("geometry: has no coordinates"))
+	}
 	switch kind {
 	case "Point":
 		p.positions = []schema.JSON{coordinates}
@@ -145,6 +148,9 @@ func (r *reader) readPath(line int, p *path, h header, isLine bool) error {
 	commonErr, commonCells := w.err, slices.Clone(w.cells)
 	if len(p.times) > 0 && len(p.times) != len(p.positions) {
 		commonErr = fmt.Errorf("time: the line has %d positions but %d times, so they cannot be paired", len(p.positions), len(p.times))
+	}
+	if isLine && p.times == nil && len(p.positions) > 0 && positionCells(p.positions[0])[3].kind == nullCell {
+		commonErr = errors.New("time: is missing, since the line has no list of times such as coordTimes or datetimes")
 	}
 	for i, position := range p.positions {
 		w.truncate(shared)

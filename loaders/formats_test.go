@@ -39,6 +39,7 @@ const (
 func TestJSONRecordsInEveryWrapping(t *testing.T) {
 	for name, content := range map[string]string{
 		"lines":  "\n" + jsonRecord + "\r\n\n",
+		"remark": "// cabs\n" + jsonRecord,
 		"array":  "[\n" + jsonRecord + "\n]",
 		"pretty": strings.ReplaceAll(jsonRecord, ",", ",\n  "),
 		"page":   `{"points":[` + jsonRecord + `],"next":"x"}`,
@@ -49,6 +50,8 @@ func TestJSONRecordsInEveryWrapping(t *testing.T) {
 }
 
 func TestBrokenJSON(t *testing.T) {
+	loadPoints(t, `{"id":"a","tags":[]}`+"\n"+`{"id":"a","time":1,"tags":[{}]}`+"\n"+`{"points":[]}`, loaders.Options{}).
+		expect(t, nil, "1: no column is known as time", "2: no column is known as lon")
 	loadPoints(t, `{"id":"x","ti`+"\n"+jsonRecord+"\n7\n"+`{"id":"a","lon":1,"lat":2}`, loaders.Options{}).
 		expect(t, []string{cleanPoint}, "1: the line is not JSON", "3: record: must be a JSON object", "4: no column is known as time")
 	loadPoints(t, "[\n"+jsonRecord+",\n", loaders.Options{}).expect(t, []string{cleanPoint}, "cut off")

@@ -19,33 +19,38 @@ const maxItemBytes = 64 << 20
 
 var (
 	jsonStart   = regexp.MustCompile(`^(\{\s*("|\}|$)|\[\s*(\{|\]|$))`)
+	remarkStart = regexp.MustCompile("^(#|//|```)")
 	ndjsonName  = regexp.MustCompile(`(?i)\.(ndjson|jsonl|geojsonl|geojsons)(\.gz)?$`)
 	errLongItem = fmt.Errorf("one value is larger than %d MiB; cut it into several features, or write a record on each line", maxItemBytes>>20)
 )
 
-func startsJSON(firstLine []byte) bool { return jsonStart.Match(firstLine) }
-
 func trimRecord(text []byte) []byte { return bytes.Trim(text, " \t\r\n\x1e") }
+
+func isObjectLine(line []byte) bool {
+	line = trimRecord(line)
+	return bytes.HasPrefix(line, []byte("{")) && json.Valid(line)
+}
 
 // readJSON reads line by line where it can, because then a broken record costs only itself.
 func (r *reader) readJSON(text *bufio.Reader) error {
-	first := peekLine(text, 0)
-	offset, record := len(first), trimRecord(first)
-	isLines := ndjsonName.MatchString(r.name) || json.Valid(record)
-	if record[0] == '{' && !isLines && record[len(record)-1] != '[' {
-		second := trimRecord(peekLine(text, offset))
-		isLines = bytes.HasPrefix(second, []byte("{")) && json.Valid(second)
-		record = []byte("{")
-	}
-	if !isLines || record[0] == '[' {
+	line := peekLine(text, 0)
+	first := trimRecord(line)
+	switch {
+	case first[0] == '[' || first[len(first)-1] == '[':
 		return r.readJSONDocument(text)
+	case ndjsonName.MatchString(r.name) && len(first) > 1, isObjectLine(first), isObjectLine(peekLine(text, len(line))):
+		return r.readJSONLines(text)
 	}
+	return r.readJSONDocument(text)
+}
+
+func (r *reader) readJSONLines(text io.Reader) error {
 	lines := &lineReader{source: text}
 	for l, ok := lines.next(); ok; l, ok = lines.next() {
 		var err error
 		if raw := trimRecord([]byte(strings.TrimPrefix(l.text, "\ufeff"))); l.tooLong {
 			err = r.refuse(l.number, "", errLongLine)
-		} else if len(raw) > 0 {
+		} else if len(raw) > 0 && (raw[0] == '{' || !remarkStart.Match(raw)) {
 			err = r.readRawItem(l.number, raw)
 		}
 		if err != nil {

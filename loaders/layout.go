@@ -114,9 +114,9 @@ func (l *layout) checkSameID(name, column string) error {
 
 func (l *layout) take(column int, as string) {
 	l.taken[column] = true
-	if _, isGiven := l.given[as]; l.names[column] == as {
+	if name := l.names[column]; name == as {
 		l.chosen = append(l.chosen, as)
-	} else if !isGiven || l.reader.options.Map[as] != "" {
+	} else if !strings.HasPrefix(name, "\x00") {
 		l.chosen = append(l.chosen, fmt.Sprintf("%s from %q", as, l.names[column]))
 	}
 }
@@ -154,7 +154,9 @@ func (l *layout) extras(keptAs string) ([]extraColumn, error) {
 	if l.isTable && keys != nil {
 		note += "; keeping as " + keptAs + " " + listNames(keys)
 	}
-	l.reader.note(note)
+	if l.chosen != nil {
+		l.reader.note(note)
+	}
 	return extras, nil
 }
 

@@ -146,7 +146,9 @@ func (l *loading[R]) readAll(ctx context.Context, readerCount int) {
 func (l *loading[R]) dispatch() {
 	if len(l.open.origins) > 0 {
 		l.full <- l.open
-		l.open = parcel[R]{batch: l.kind.newBatch(), origins: make([]origin, 0, len(l.open.origins))}
+		likely := len(l.open.origins)
+		l.open = parcel[R]{batch: l.kind.newBatch(), origins: make([]origin, 0, likely)}
+		l.open.batch.grow(likely)
 	}
 }
 
@@ -160,7 +162,7 @@ func (l *loading[R]) read(ctx context.Context, file int) error {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		for i, record := range records {
-			if l.open.add(record, origin{file: file, line: lines[i]}); l.open.batch.isFull() {
+			if l.open.add(record, origin{file: uint32(file), line: uint32(lines[i])}); l.open.batch.isFull() {
 				l.dispatch()
 			}
 		}
@@ -212,7 +214,7 @@ func (l *loading[R]) send(ctx context.Context, p parcel[R]) error {
 		record := p.batch.at(i)
 		if reason, isRefused := refused[i]; !isRefused {
 			halves[2*i/len(p.origins)].add(record, from)
-		} else if err := l.reject(Reject{File: l.inputs[from.file].name, Line: from.line, Reason: reason, Row: string(record.AppendJSON(nil))}); err != nil {
+		} else if err := l.reject(Reject{File: l.inputs[from.file].name, Line: int(from.line), Reason: reason, Row: string(record.AppendJSON(nil))}); err != nil {
 			return err
 		}
 	}

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// maxObjectShapes bounds the layouts kept for a file whose records have different keys.
-	maxObjectShapes = 64
+	// maxShapeBytes bounds the layouts kept for a file whose records have different keys, by the length of those keys.
+	maxShapeBytes = 512 << 10
 	// maxFlattenDepth is how deep nested objects become dotted names. Deeper ones are kept as JSON text.
 	maxFlattenDepth = 4
 	maxWrapperDepth = 2
@@ -53,6 +53,7 @@ type shape struct {
 type objectTables struct {
 	last   *shape
 	shapes map[string]*shape
+	bytes  int
 }
 
 // shapeOf requires that equal names always come with an equal header.
@@ -65,8 +66,8 @@ func (r *reader) shapeOf(h header) *shape {
 	if tables.last = tables.shapes[key]; tables.last != nil && slices.Equal(tables.last.names, h.names) {
 		return tables.last
 	}
-	if len(tables.shapes) >= maxObjectShapes || tables.shapes == nil {
-		tables.shapes = map[string]*shape{}
+	if tables.bytes += len(key); tables.bytes > maxShapeBytes || tables.shapes == nil {
+		tables.shapes, tables.bytes = map[string]*shape{}, 0
 	}
 	h.names = slices.Clone(h.names)
 	found := &shape{names: h.names}
@@ -97,7 +98,7 @@ func (r *reader) wantsPoints() bool { return r.fields[0].name == fieldID }
 func (r *reader) readItem(line int, item schema.JSON, depth int) error {
 	var w row
 	var lists []schema.JSON
-	var isFeature bool
+	var isFeature, hasOurList bool
 	flatten := 0
 	if r.wantsPoints() {
 		flatten = maxFlattenDepth
@@ -106,8 +107,8 @@ func (r *reader) readItem(line int, item schema.JSON, depth int) error {
 		if key == "temporalGeometry" || key == "type" && string(value.Raw()) == `"Feature"` {
 			isFeature = true
 		}
-		if isListOfObjects(value) {
-			lists = append(lists, value)
+		if isOurs := value.IsArray() && slices.Contains([]string{"points", "events", "features"}, key); isOurs || isListOfObjects(value) {
+			lists, hasOurList = append(lists, value), hasOurList || isOurs
 		}
 		if !isFeature {
 			w.addJSON(key, value, flatten)
@@ -119,7 +120,8 @@ func (r *reader) readItem(line int, item schema.JSON, depth int) error {
 		return r.readFeature(line, item)
 	case isFeature:
 		err = errors.New("a GeoJSON feature is not an order event")
-	case len(lists) == 1 && depth < maxWrapperDepth && r.shapeOf(header{names: w.names}).err != nil && isWrapper(w.names, r.fields):
+	case len(lists) == 1 && depth < maxWrapperDepth && r.shapeOf(header{names: w.names}).err != nil &&
+		(hasOurList || timeField.candidates(w.names, "") == nil): // With a time, it is a faulty record that happens to hold a list.
 		for element := range lists[0].Elements() {
 			if err := r.readItem(line, element, depth+1); err != nil {
 				return err
@@ -134,15 +136,9 @@ func (r *reader) readItem(line int, item schema.JSON, depth int) error {
 	return nil
 }
 
-// isWrapper tells {"points":[…]} from a faulty record that happens to hold a list.
-func isWrapper(names []string, fields []field) bool {
-	return len(fields[2].candidates(names, "")) == 0 || slices.Contains(names, "events") || slices.Contains(names, "features")
-}
-
-// isListOfObjects is true of an empty list too.
 func isListOfObjects(value schema.JSON) bool {
 	for first := range value.Elements() {
 		return first.IsObject()
 	}
-	return value.IsArray()
+	return false
 }

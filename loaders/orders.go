@@ -118,7 +118,7 @@ func (o *orderRows) read(line int, cells []cell) (err error) {
 		{fieldOrderID, &e.OrderID}, {fieldStatus, &e.Status}, {fieldEventType, &e.EventType}, {fieldPassengerID, &e.PassengerID},
 		{fieldDriverID, &e.DriverID}, {fieldCity, &e.City}, {fieldProduct, &e.Product},
 	} {
-		if *text.into, err = at(cells, o.columns[text.name]).id(text.name, o.isOurs); err != nil {
+		if *text.into, err = o.readKey(at(cells, o.columns[text.name]), text.name, o.isOurs); err != nil {
 			return err
 		}
 	}

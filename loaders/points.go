@@ -18,8 +18,9 @@ const maxCachedAttrsBytes = 256 << 10
 // pointRows makes points of rows with one header.
 type pointRows struct {
 	*reader
-	emit   func(line int, p schema.Point)
-	isOurs bool
+	emit    func(line int, p schema.Point)
+	isOurs  bool
+	isTrack bool
 
 	id, time, date, lon, lat, geometry, polyline, attrs int
 
@@ -27,14 +28,22 @@ type pointRows struct {
 	fixedID string
 	lastID  string
 
-	attrsKey   []byte
-	attrsCache map[string]schema.Attrs
-	cacheBytes int
+	// number tells this header's entries in the file's cache from those of others.
+	number uint64
+}
+
+// attrsCache holds the attributes that rows have given, under the cells that gave them.
+type attrsCache struct {
+	headers uint64
+	key     []byte
+	known   map[string]schema.Attrs
+	bytes   int
 }
 
 func newPointRows(r *reader, h header, emit func(int, schema.Point)) (rowReader, error) {
 	l := newLayout(r, h)
-	p := &pointRows{reader: r, emit: emit, fixedID: r.options.ID, attrsCache: map[string]schema.Attrs{}}
+	p := &pointRows{reader: r, emit: emit, isTrack: h.isTrack, fixedID: r.options.ID, number: r.attrsCache.headers}
+	r.attrsCache.headers++
 	p.id, p.date, p.geometry, p.polyline = noColumn, noColumn, noColumn, noColumn
 	exact := r.isAPI || l.hasAll(fieldTime, fieldLon, fieldLat)
 	// After our own names in our own order, a column such as vehicle_id is just an attribute.
@@ -155,7 +164,7 @@ func (p *pointRows) readID(cells []cell) (string, error) {
 		return p.fixedID, nil
 	}
 	if c := at(cells, p.id); c.text != p.lastID || c.text == "" {
-		id, err := c.id(fieldID, p.isOurs)
+		id, err := p.readKey(c, fieldID, p.isOurs)
 		if err = cmp.Or(err, schema.CheckID(fieldID, id)); err != nil {
 			return "", err
 		}
@@ -198,27 +207,25 @@ func (p *pointRows) readPolyline(line int, point schema.Point, cells []cell) (er
 
 // readAttrs builds each distinct set once: in most feeds few cells change from row to row.
 func (p *pointRows) readAttrs(cells []cell) (schema.Attrs, error) {
-	object := at(cells, p.attrs)
-	key := append(p.attrsKey[:0], 'p')
-	if p.decimalComma {
-		key[0] = 'c'
-	}
+	cache, object := &p.attrsCache, at(cells, p.attrs)
+	key := binary.AppendUvarint(cache.key[:0], p.number)
 	for _, extra := range p.extras {
 		key = appendCellKey(key, at(cells, extra.column))
 	}
-	p.attrsKey = appendCellKey(key, object)
-	if attrs, known := p.attrsCache[string(p.attrsKey)]; known {
+	if cache.key = appendCellKey(key, object); p.decimalComma {
+		cache.key = append(cache.key, ',')
+	}
+	if attrs, known := cache.known[string(cache.key)]; known {
 		return attrs, nil
 	}
 	attrs, err := p.makeAttrs(cells, object)
 	if err != nil {
 		return attrs, err
 	}
-	if p.cacheBytes += len(p.attrsKey) + attrs.Size(); p.cacheBytes > maxCachedAttrsBytes {
-		clear(p.attrsCache)
-		p.cacheBytes = 0
+	if cache.bytes += len(cache.key) + attrs.Size(); cache.bytes > maxCachedAttrsBytes || cache.known == nil {
+		cache.known, cache.bytes = map[string]schema.Attrs{}, 0
 	}
-	p.attrsCache[string(p.attrsKey)] = attrs
+	cache.known[string(cache.key)] = attrs
 	return attrs, nil
 }
 
@@ -229,10 +236,11 @@ func appendCellKey(key []byte, c cell) []byte {
 // makeAttrs joins the extra columns with the object in attrs, which wins where both have a key.
 func (p *pointRows) makeAttrs(cells []cell, object cell) (schema.Attrs, error) {
 	pairs := make([]schema.Attr, 0, len(p.extras))
+	extras := p.extras
 	var exact schema.Attrs
 	switch {
 	case object.kind == nullCell:
-	case p.isOurs || strings.HasPrefix(object.text, "{"):
+	case p.isOurs || strings.HasPrefix(object.text, "{") && (object.kind == nestedCell || !p.isTrack):
 		var err error
 		if exact, err = schema.ParseAttrs([]byte(object.text)); err != nil || len(p.extras) == 0 {
 			return exact, err
@@ -241,9 +249,9 @@ func (p *pointRows) makeAttrs(cells []cell, object cell) (schema.Attrs, error) {
 			pairs = append(pairs, schema.Attr{Key: key, Value: value})
 		}
 	default:
-		pairs = append(pairs, schema.Attr{Key: fieldAttrs, Value: schema.StringValue(object.text)})
+		extras = append(slices.Clip(extras), extraColumn{key: fieldAttrs, column: p.attrs})
 	}
-	for _, extra := range p.extras {
+	for _, extra := range extras {
 		c := at(cells, extra.column)
 		if _, overridden := exact.Get(extra.key); overridden || c.kind == nullCell || c.kind == shapeCell {
 			continue

@@ -41,9 +41,10 @@ type reader struct {
 	reject  func(line int, row string, err error) error
 	note    func(string)
 
-	now     time.Time
-	times   timeReader
-	objects objectTables
+	now        time.Time
+	times      timeReader
+	objects    objectTables
+	attrsCache attrsCache
 	// idName is the column that gave the first record its id.
 	idName string
 	// decimalComma says that the file writes 12,5 for 12.5, as its coordinates show.
@@ -52,8 +53,8 @@ type reader struct {
 
 // refuse reports a row's error. It returns only one that ends the file.
 func (r *reader) refuse(line int, row string, err error) error {
-	if whole, ok := errors.AsType[fileError](err); ok {
-		return fmt.Errorf("line %d: %w", line, whole.error)
+	if _, isWhole := errors.AsType[fileError](err); isWhole {
+		return fmt.Errorf("line %d: %w", line, err)
 	}
 	return r.reject(line, row, err)
 }
@@ -144,11 +145,14 @@ func (r *reader) readStream(raw io.Reader) error {
 	if err != nil {
 		return err
 	}
-	first := bytes.TrimLeft(peekLine(text, 0), " \t\r\n\x1e")
+	firstLine := peekLine(text, 0)
+	first := trimRecord(firstLine)
 	switch {
+	case remarkStart.Match(first) && isObjectLine(peekLine(text, len(firstLine))):
+		return r.readJSONLines(text)
 	case bytes.HasPrefix(first, []byte("<")) && !bytes.ContainsAny(first[:min(len(first), 20)], ",;"):
 		return r.readGPX(text)
-	case startsJSON(first):
+	case jsonStart.Match(first):
 		return r.readJSON(text)
 	}
 	return r.readDelimited(text)

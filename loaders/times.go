@@ -36,6 +36,8 @@ type timeReader struct {
 	// survey reads the file again and returns the orders that its dates show. It is nil during that pass.
 	survey func() DateOrder
 
+	lastText string
+	last     time.Time
 	seen     DateOrder
 	settled  DateOrder
 	saidUTC  bool
@@ -44,12 +46,14 @@ type timeReader struct {
 }
 
 func (r *timeReader) parse(text string) (time.Time, error) {
+	if text == r.lastText { // Feeds report many vehicles at one instant.
+		return r.last, nil
+	}
 	t, err := r.parseAny(strings.TrimSpace(text))
-	if _, whole := err.(fileError); whole { //nolint:errorlint // Nothing has wrapped it yet.
-		return t, fileError{fmt.Errorf("%.60q %w", text, err)}
-	} else if err != nil {
+	if err != nil {
 		return t, fmt.Errorf("%.60q %w", text, err)
 	}
+	r.lastText, r.last = text, t
 	return t, nil
 }
 
@@ -70,8 +74,8 @@ func (r *timeReader) parseAny(text string) (time.Time, error) {
 		} else if err == nil {
 			return r.place(t, "")
 		}
-	case allDigits(text):
-		return r.parseNumber(text)
+	case allDigits(text) && len(text) == len("1211033530") && r.options.TimeFormat == "":
+		return time.Unix(int64(digitsValue(text)), 0), nil
 	}
 	if _, ok := schema.ParseEpoch(strings.Replace(text, ",", ".", 1)); ok {
 		return r.parseNumber(strings.Replace(text, ",", ".", 1))
@@ -90,9 +94,9 @@ func (r *timeReader) parseNumber(text string) (time.Time, error) {
 		return r.place(schema.TimeOf(int64(math.Round((min(days, 10*serial2100)-serial1970)*86_400_000))), "")
 	case format == TimeCompact:
 		return r.parseWritten(text)
-	case format == TimeEpoch, len(text) == 10 && text[1] != '.':
+	case format == TimeEpoch:
 		return t, nil
-	case roundedBySheet.MatchString(text):
+	case strings.Contains(text, "E+") && roundedBySheet.MatchString(text):
 		return t, errors.New("was rounded by a spreadsheet; save the column with all its digits")
 	case t.Unix() >= serial1970 && t.Unix() < serial2100:
 		return t, fileError{errors.New("may be a spreadsheet's day number or seconds since 1970; give --time-format serial or --time-format epoch")}

@@ -111,7 +111,7 @@ func keepsType(value schema.Value) bool {
 	if !value.IsString() {
 		return isBool || !strings.Contains(text, "e")
 	}
-	return !isBool && strings.Trim(text, "0123456789+-.,eE") != "" && strings.TrimSpace(text) == text
+	return !isBool && strings.Trim(text, "0123456789+-−.,eE") != "" && strings.TrimSpace(text) == text
 }
 
 // appendMember appends a comma and one member of a JSON object.
