@@ -15,11 +15,12 @@ import (
 // last id given out under its bare prefix, and each table's id under "namespace:name".
 type tableID uint32
 
+const directory tableID = 0
+
 const (
-	directory    tableID = 0
-	tableIDBytes         = 4
-	escapedZero          = 0xFF
-	endOfRowKey          = 0x01
+	tableIDBytes = 4
+	escapedZero  = 0xFF
+	endOfRowKey  = 0x01
 )
 
 func (id tableID) start() []byte { return binary.BigEndian.AppendUint32(nil, uint32(id)) }
