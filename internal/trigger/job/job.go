@@ -9,7 +9,6 @@
 package job
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"io"
@@ -74,10 +73,8 @@ type Spec struct {
 
 // Decode reads the parameters into a struct with JSON tags, and refuses a field that it lacks.
 func (s Spec) Decode(params any) error {
-	decoder := json.NewDecoder(bytes.NewReader(s.Params))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(params); err != nil {
-		return fault.New(fault.Invalid, "%s: %s", s.Kind, strings.TrimPrefix(err.Error(), "json: "))
+	if err := Decode(s.Params, params); err != nil {
+		return fault.New(fault.Invalid, "%s: %w", s.Kind, err)
 	}
 	return nil
 }

@@ -1,0 +1,200 @@
+package task
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/odograph/odograph/internal/trigger/job"
+)
+
+// placeholderPattern also matches {{word}}, which stands for {word}, and ${word}, which is another program's.
+var placeholderPattern = regexp.MustCompile(`\{\{\w+\}\}|\$?\{\w+\}`)
+
+// dateFields are the parts of a period's start, coarsest first, as placeholders and time layouts.
+var dateFields = [...]struct{ name, layout string }{
+	{"year", "2006"}, {"month", "01"}, {"day", "02"}, {"hour", "15"}, {"minute", "04"},
+}
+
+// fill replaces the placeholders in text.
+func fill(text string, period job.Period) string {
+	if !strings.Contains(text, "{") {
+		return text
+	}
+	start, _ := parseWall(period.Label)
+	return placeholderPattern.ReplaceAllStringFunc(text, func(found string) string {
+		switch {
+		case strings.HasPrefix(found, "{{"):
+			return found[1 : len(found)-1]
+		case found == "{date}":
+			return start.Format(time.DateOnly)
+		case found == "{period}":
+			return period.Label
+		case found == "{from}":
+			return period.From.Format(time.RFC3339)
+		case found == "{to}":
+			return period.To.Format(time.RFC3339)
+		}
+		for _, field := range dateFields {
+			if found == "{"+field.name+"}" {
+				return start.Format(field.layout)
+			}
+		}
+		return found
+	})
+}
+
+func checkPlaceholders(text string, schedule Schedule) error {
+	for _, found := range placeholderPattern.FindAllString(text, -1) {
+		switch found {
+		case "{hour}", "{minute}":
+			if !schedule.underADay() {
+				return fmt.Errorf("%s needs a task that runs more often than daily; to wait for a day's hours, use * with a count", found)
+			}
+		case "{date}", "{year}", "{month}", "{day}", "{from}", "{to}":
+			if !schedule.Periodic() {
+				return fmt.Errorf("%s has no value in a task that runs once", found)
+			}
+		case "{period}":
+		default:
+			if found[0] != '$' && found[1] != '{' {
+				return fmt.Errorf("%s is not one of {date}, {year}, {month}, {day}, {hour}, {minute}, {period}, {from} and {to}; write {%[1]s} for the text itself", found)
+			}
+		}
+	}
+	return nil
+}
+
+// template is an input's URI with placeholders, which can be read backwards from a file to its periods.
+type template struct {
+	text string
+	// literals is the text around the placeholders, and holes the placeholders: indexes of dateFields, or star.
+	literals []string
+	holes    []int
+	// depth is how many of dateFields the template fixes.
+	depth int
+	// pattern is compiled late, since few of many thousand templates ever see a likely file.
+	pattern func() *regexp.Regexp
+}
+
+const star = -1
+
+var holePattern = regexp.MustCompile(`\{\{\w+\}\}|\$?\{\w+\}|\*`)
+
+func parseTemplate(text string, schedule Schedule) (*template, error) {
+	if err := checkPlaceholders(text, schedule); err != nil {
+		return nil, err
+	}
+	t := &template{text: text}
+	text = strings.ReplaceAll(text, "{date}", "{year}-{month}-{day}")
+	t.literals = holePattern.Split(text, -1)
+	var used [len(dateFields)]bool
+	for _, found := range holePattern.FindAllString(text, -1) {
+		hole := star
+		for i, field := range dateFields {
+			if found == "{"+field.name+"}" {
+				hole, used[i], t.depth = i, true, max(t.depth, i+1, 2)
+			}
+		}
+		if hole == star && found != "*" {
+			return nil, errors.New("an input may hold only {date}, {year}, {month}, {day}, {hour} and {minute}")
+		}
+		t.holes = append(t.holes, hole)
+	}
+	for i := range t.depth {
+		if !used[i] {
+			return nil, fmt.Errorf("without {%s} or {date}, a file's name does not tell which period it is for", dateFields[i].name)
+		}
+	}
+	t.pattern = sync.OnceValue(t.compile)
+	return t, nil
+}
+
+func (t *template) compile() *regexp.Regexp {
+	expression := "^" + regexp.QuoteMeta(t.literals[0])
+	for i, hole := range t.holes {
+		if hole == star {
+			expression += "([^/]*)"
+		} else {
+			expression += fmt.Sprintf(`(\d{%d})`, len(dateFields[hole].layout))
+		}
+		expression += regexp.QuoteMeta(t.literals[i+1])
+	}
+	return regexp.MustCompile(expression + "$")
+}
+
+func (t *template) prefix() string { return t.literals[0] }
+func (t *template) suffix() string { return t.literals[len(t.literals)-1] }
+
+// periods returns those for which the template names the file.
+func (t *template) periods(uri string, schedule Schedule) []job.Period {
+	for _, literal := range t.literals {
+		if !strings.Contains(uri, literal) {
+			return nil
+		}
+	}
+	match := t.pattern().FindStringSubmatch(uri)
+	if match == nil {
+		return nil
+	}
+	if !schedule.Periodic() {
+		return []job.Period{schedule.At(time.Time{})}
+	}
+	var values [len(dateFields)]string
+	for i, hole := range t.holes {
+		if hole != star {
+			values[hole] = match[i+1]
+		}
+	}
+	label := values[0]
+	for i, separator := range []string{"-", "-", "T", ":"}[:t.depth-1] {
+		label += separator + values[i+1]
+	}
+	from, to, err := schedule.Span(label)
+	if err != nil {
+		return nil
+	}
+	var periods []job.Period
+	for period := range schedule.Overlapping(from, to) {
+		if Matches(fill(t.text, period), uri) {
+			periods = append(periods, period)
+		}
+	}
+	return periods
+}
+
+// Matches says whether a URI fits a pattern, in which * stands for any text without a slash.
+func Matches(pattern, uri string) bool {
+	for {
+		patternPart, patternRest, patternGoesOn := strings.Cut(pattern, "/")
+		part, rest, goesOn := strings.Cut(uri, "/")
+		if goesOn != patternGoesOn || !matchesName(patternPart, part) {
+			return false
+		}
+		if !goesOn {
+			return true
+		}
+		pattern, uri = patternRest, rest
+	}
+}
+
+func matchesName(pattern, name string) bool {
+	pieces := strings.Split(pattern, "*")
+	if len(pieces) == 1 {
+		return pattern == name
+	}
+	// As in Hadoop, _SUCCESS, checksums and files still being written are not data.
+	if pieces[0] == "" && (name == "" || name[0] == '_' || name[0] == '.') {
+		return false
+	}
+	name, ok := strings.CutPrefix(name, pieces[0])
+	for _, piece := range pieces[1 : len(pieces)-1] {
+		if ok {
+			_, name, ok = strings.Cut(name, piece)
+		}
+	}
+	return ok && strings.HasSuffix(name, pieces[len(pieces)-1])
+}
