@@ -1,0 +1,226 @@
+package funnel
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/odograph/odograph/internal/fault"
+	"github.com/odograph/odograph/internal/kv"
+	"github.com/odograph/odograph/schema"
+)
+
+// Limits of an audit.
+const (
+	// MaxAuditedCounters bounds the rows that an audit holds in memory, at about 300 bytes each.
+	MaxAuditedCounters = 2_000_000
+	// MaxListedDifferences bounds the differences that an audit lists. It counts and repairs them all.
+	MaxListedDifferences = 1000
+
+	auditAttempts = 3
+	repairRows    = 1000
+)
+
+var errErasedMeanwhile = errors.New("subjects are being erased; audit again when that is over")
+
+// Audit is the outcome of a recount.
+type Audit struct {
+	Covered
+	Subjects int64 `json:"subjects"`
+	Counters int   `json:"counters"`
+	// Wrong is how many counter rows differed from the recount.
+	Wrong       int          `json:"wrong"`
+	Repaired    bool         `json:"repaired"`
+	Differences []Difference `json:"differences"`
+}
+
+// Difference is one number that is not what the subjects' records say.
+type Difference struct {
+	Period    string    `json:"period"`
+	Start     time.Time `json:"start"`
+	Group     string    `json:"group"`
+	Item      string    `json:"item"`
+	Stage     string    `json:"stage"`
+	Stored    int64     `json:"stored"`
+	Recounted int64     `json:"recounted"`
+}
+
+// recount needs no pause in the counting. A counter row's marks say which batches it holds, and a
+// subject keeps the state that each batch gave it, so every row is recounted as of its own marks.
+type recount struct {
+	Funnel
+	span schema.Interval
+	// applied has the last batch of each shard that all rows held when the audit began.
+	applied  []int64
+	rows     map[schema.FunnelCounter]*auditedRow
+	subjects int64
+}
+
+type auditedRow struct {
+	marks             schema.FunnelMarks
+	stored, recounted counts
+}
+
+// Audit counts what waits, and then recounts the days that span touches from the subjects'
+// own records. If asked to, it repairs the counters that differ. Reports may go on meanwhile.
+func (s *Service) Audit(ctx context.Context, f Funnel, span schema.Interval, repair bool) (Audit, error) {
+	r := recount{Funnel: f, span: f.calendar.widen(schema.FunnelDay, span)}
+	audit := Audit{Covered: covered(r.span), Differences: []Difference{}}
+	if err := s.Settle(ctx, f); err != nil || !f.stored() {
+		return audit, err
+	}
+	err := r.run(ctx)
+	for attempt := 1; errors.Is(err, errErasedMeanwhile) && attempt < auditAttempts; attempt++ {
+		err = r.run(ctx)
+	}
+	if err != nil {
+		return Audit{}, err
+	}
+	audit.Subjects, audit.Counters = r.subjects, len(r.rows)
+	maps.DeleteFunc(r.rows, func(_ schema.FunnelCounter, row *auditedRow) bool { return slices.Equal(row.stored, row.recounted) })
+	wrong := slices.SortedFunc(maps.Keys(r.rows), func(a, b schema.FunnelCounter) int { return bytes.Compare(a.Key(), b.Key()) })
+	audit.Wrong, audit.Repaired = len(wrong), repair && len(wrong) > 0
+	columns := f.columns()
+	for _, counter := range wrong {
+		for i, row := 0, r.rows[counter]; i < len(columns) && len(audit.Differences) < MaxListedDifferences; i++ {
+			if row.stored[i] != row.recounted[i] {
+				audit.Differences = append(audit.Differences, Difference{
+					counter.Period.String(), schema.TimeOf(counter.Start), counter.Group, counter.Item,
+					string(columns[i]), row.stored[i], row.recounted[i],
+				})
+			}
+		}
+	}
+	if repair {
+		err = r.repair(ctx, wrong)
+	}
+	return audit, err
+}
+
+func (r *recount) run(ctx context.Context) error {
+	heads, err := r.heads(ctx)
+	if err != nil {
+		return err
+	}
+	r.applied, r.rows, r.subjects = nil, map[schema.FunnelCounter]*auditedRow{}, 0
+	for _, head := range heads {
+		if head.Pending {
+			head.Batch--
+		}
+		r.applied = append(r.applied, head.Batch)
+	}
+	if err := r.readCounters(ctx); err != nil {
+		return err
+	}
+	placer := r.placer()
+	for row, err := range r.Funnel.subjects.Scan(ctx, kv.Scan{Ranges: []kv.Range{kv.PrefixRange(schema.FunnelSubjectPrefix())}}) {
+		if err == nil {
+			err = r.addSubject(row, placer)
+		}
+		if err == nil {
+			err = r.checkSize()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *recount) checkSize() error {
+	if len(r.rows) > MaxAuditedCounters {
+		return fault.New(fault.Unanswerable, "an audit takes %d counters at most; give from and to, and go part by part", MaxAuditedCounters)
+	}
+	return nil
+}
+
+func (r *recount) readCounters(ctx context.Context) error {
+	columns := r.columns()
+	ranges := []kv.Range{periodRange(schema.FunnelDay, r.span), periodRange(schema.FunnelHour, r.span)}
+	for row, err := range r.counters.Scan(ctx, kv.Scan{Ranges: ranges}) {
+		if err != nil {
+			return err
+		}
+		counter, keyErr := schema.ParseFunnelCounterKey(row.Key)
+		marks, marksErr := schema.ParseFunnelMarks(row.Value([]byte(schema.FunnelMarksColumn)), r.shards)
+		if err := errors.Join(keyErr, marksErr, r.checkSize()); err != nil {
+			return err
+		}
+		for shard, batch := range r.applied {
+			marks.Batches[shard] = max(marks.Batches[shard], batch)
+		}
+		r.rows[counter] = &auditedRow{marks, readCounts(row, columns), make(counts, len(columns))}
+	}
+	return nil
+}
+
+// addSubject counts each version of a subject in the rows whose marks lie in that version's time.
+func (r *recount) addSubject(row kv.Row, placer placer) error {
+	subject, err := schema.ParseFunnelSubjectKey(row.Key)
+	if err != nil {
+		return err
+	}
+	shard, until := subject.Shard(r.shards), int64(math.MaxInt64)
+	for i, cell := range row.Cells {
+		since, qualifierErr := schema.ParseFunnelVersionQualifier(cell.Qualifier)
+		state, stateErr := schema.ParseFunnelState(cell.Value)
+		if err := errors.Join(qualifierErr, stateErr); err != nil {
+			return err
+		}
+		if i == 0 && !blank(state) {
+			r.subjects++
+		}
+		placer.each(state, func(counter schema.FunnelCounter, stage int) {
+			audited := r.rows[counter]
+			if audited == nil {
+				if !r.span.Contains(counter.Start) || since > r.applied[shard] {
+					return
+				}
+				size := len(r.Stages) + 1
+				audited = &auditedRow{schema.FunnelMarks{Batches: r.applied}, make(counts, size), make(counts, size)}
+				r.rows[counter] = audited
+			}
+			if mark := audited.marks.Batches[shard]; since <= mark && mark < until {
+				audited.recounted.add(stage, 1)
+			}
+		})
+		if since <= r.applied[shard] {
+			break
+		}
+		if state.Erased {
+			return fault.New(fault.Unavailable, "%w", errErasedMeanwhile)
+		}
+		until = since
+	}
+	return nil
+}
+
+// repair adds what was missing rather than set the numbers, since batches may have come since.
+// It leaves alone a row that another audit has repaired meanwhile.
+func (r *recount) repair(ctx context.Context, wrong []schema.FunnelCounter) error {
+	for some := range slices.Chunk(wrong, repairRows) {
+		deltas := map[schema.FunnelCounter]counts{}
+		for _, counter := range some {
+			row := r.rows[counter]
+			for i := range row.stored {
+				deltas[counter] = append(deltas[counter], row.recounted[i]-row.stored[i])
+			}
+		}
+		err := r.changeCounters(ctx, deltas, func(counter schema.FunnelCounter, marks *schema.FunnelMarks) bool {
+			seen := r.rows[counter].marks
+			for shard, batch := range seen.Batches {
+				marks.Batches[shard] = max(marks.Batches[shard], batch)
+			}
+			marks.Repairs++
+			return marks.Repairs == seen.Repairs+1
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

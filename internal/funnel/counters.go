@@ -1,0 +1,136 @@
+package funnel
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/odograph/odograph/internal/kv"
+	"github.com/odograph/odograph/schema"
+)
+
+// counts has a number for each of a funnel's columns.
+type counts []int64
+
+func (c counts) zero() bool { return !slices.ContainsFunc(c, func(n int64) bool { return n != 0 }) }
+
+// add counts a stage n times, in its own column and in the total.
+func (c counts) add(stage int, n int64) {
+	c[stage] += n
+	c[len(c)-1] += n
+}
+
+func readCounts(row kv.Row, columns [][]byte) counts {
+	numbers := make(counts, len(columns))
+	for i, column := range columns {
+		numbers[i] = schema.DecodeLong(row.Value(column))
+	}
+	return numbers
+}
+
+// placer finds the counters in which a state counts.
+type placer struct {
+	calendar calendar
+	// days has the day of each hour that was seen.
+	days map[int64]int64
+}
+
+func (f Funnel) placer() placer { return placer{f.calendar, map[int64]int64{}} }
+
+func (p placer) each(state schema.FunnelState, visit func(counter schema.FunnelCounter, stage int)) {
+	group, item := cmp.Or(state.Group.Name, Unnamed), cmp.Or(state.Item.Name, Unnamed)
+	for stage, millis := range state.Reached {
+		if millis == schema.NotReached {
+			continue
+		}
+		hour := p.calendar.hour(millis)
+		day, known := p.days[hour]
+		if !known {
+			day = p.calendar.start(schema.FunnelDay, hour)
+			p.days[hour] = day
+		}
+		visit(schema.FunnelCounter{Period: schema.FunnelHour, Start: hour, Group: group, Item: item}, stage)
+		visit(schema.FunnelCounter{Period: schema.FunnelDay, Start: day, Group: group, Item: item}, stage)
+	}
+}
+
+// addToCounters takes each old state out of the counts and puts the new one in, with one write to each row.
+func (r *round) addToCounters(ctx context.Context, changes []schema.FunnelChange) error {
+	deltas := map[schema.FunnelCounter]counts{}
+	adding := func(n int64) func(schema.FunnelCounter, int) {
+		return func(counter schema.FunnelCounter, stage int) {
+			delta := deltas[counter]
+			if delta == nil {
+				delta = make(counts, len(r.Stages)+1)
+				deltas[counter] = delta
+			}
+			delta.add(stage, n)
+		}
+	}
+	placer, out, in := r.placer(), adding(-1), adding(1)
+	for _, change := range changes {
+		placer.each(change.Old, out)
+		placer.each(change.New, in)
+	}
+	maps.DeleteFunc(deltas, func(_ schema.FunnelCounter, delta counts) bool { return delta.zero() })
+
+	r.here.counters.Lock()
+	defer r.here.counters.Unlock()
+	return r.changeCounters(ctx, deltas, func(_ schema.FunnelCounter, marks *schema.FunnelMarks) bool {
+		due := marks.Batches[r.shard] < r.head.Batch
+		marks.Batches[r.shard] = r.head.Batch
+		return due
+	})
+}
+
+// changeCounters adds deltas to rows. mark says from a row's marks whether it still
+// lacks its delta, and changes them so that it will not say so again.
+func (f Funnel) changeCounters(ctx context.Context, deltas map[schema.FunnelCounter]counts, mark func(schema.FunnelCounter, *schema.FunnelMarks) bool) error {
+	guard, columns := []byte(schema.FunnelMarksColumn), f.columns()
+	for waiting := slices.Collect(maps.Keys(deltas)); len(waiting) > 0; {
+		gets := make([]kv.Get, len(waiting))
+		for i, counter := range waiting {
+			gets[i].Key = counter.Key()
+		}
+		rows, err := f.counters.Get(ctx, gets...)
+		if err != nil {
+			return err
+		}
+		var swaps []kv.Swap
+		var swapped []schema.FunnelCounter
+		for i, row := range rows {
+			counter, expected := waiting[i], row.Value(guard)
+			marks, err := schema.ParseFunnelMarks(expected, f.shards)
+			if err != nil {
+				return err
+			}
+			if !mark(counter, &marks) {
+				continue
+			}
+			cells := []kv.Cell{{Qualifier: guard, Value: marks.Encode()}}
+			if expected == nil {
+				cells = append(cells, kv.Cell{Qualifier: []byte(schema.FunnelDayColumn), Value: []byte(f.calendar.date(counter.Start))})
+			}
+			for column, count := range readCounts(row, columns) {
+				// A new row gets its zeros, so that SQL meets no NULL.
+				if delta := deltas[counter][column]; delta != 0 || expected == nil {
+					cells = append(cells, kv.Cell{Qualifier: columns[column], Value: schema.EncodeLong(count + delta)})
+				}
+			}
+			swaps = append(swaps, kv.Swap{Row: kv.Row{Key: row.Key, Cells: cells}, Guard: guard, Expected: expected})
+			swapped = append(swapped, counter)
+		}
+		won, err := f.counters.CompareAndSet(ctx, swaps...)
+		if err != nil {
+			return err
+		}
+		waiting = waiting[:0]
+		for i, counter := range swapped {
+			if !won[i] {
+				waiting = append(waiting, counter)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,138 @@
+package funnel
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/odograph/odograph/internal/catalog"
+	"github.com/odograph/odograph/internal/fault"
+	"github.com/odograph/odograph/internal/kv"
+	"github.com/odograph/odograph/schema"
+)
+
+// Limits on definitions.
+const (
+	MaxStages = 32
+	// MaxFunnels bounds a tenant's own funnels, each of which takes four HBase regions.
+	MaxFunnels = 100
+)
+
+// defaultShards is how many batches of one funnel can be under way at once.
+const defaultShards = 4
+
+// Definition is what a user says about a funnel.
+type Definition struct {
+	Stages []string `json:"stages"`
+	// TZ names the time zone whose hours and days are counted.
+	TZ string `json:"tz"`
+}
+
+func (d Definition) equal(other Definition) bool {
+	return d.TZ == other.TZ && slices.Equal(d.Stages, other.Stages)
+}
+
+// checked returns the definition as it is stored.
+func (d Definition) checked(name string) (Definition, error) {
+	if len(d.Stages) == 0 || len(d.Stages) > MaxStages {
+		return d, fault.New(fault.Invalid, "stages: a funnel has 1 to %d stages, not %d", MaxStages, len(d.Stages))
+	}
+	seen := map[string]bool{}
+	for _, stage := range d.Stages {
+		if err := schema.CheckFunnelStage("stages", stage); err != nil {
+			return d, fault.New(fault.Invalid, "%w", err)
+		}
+		key := stage
+		if name == Orders {
+			key = foldStatus(stage)
+		}
+		if seen[key] {
+			return d, fault.New(fault.Invalid, "stages: %q is there twice", stage)
+		}
+		seen[key] = true
+	}
+	d.TZ = cmp.Or(d.TZ, "UTC")
+	if _, err := time.LoadLocation(d.TZ); err != nil || d.TZ == "Local" {
+		return d, fault.New(fault.Invalid, "tz: %.60q is not the name of a time zone, such as Asia/Seoul", d.TZ)
+	}
+	return d, nil
+}
+
+// record is a funnel's document in the catalog.
+type record struct {
+	Definition
+	Namespace  string        `json:"namespace"`
+	Name       string        `json:"name"`
+	Generation int           `json:"generation"`
+	State      catalog.State `json:"state"`
+	Shards     int           `json:"shards"`
+	// Swept is the generation up to which all tables are dropped.
+	Swept int `json:"swept"`
+}
+
+func recordKey(namespace, name string) []byte { return schema.CatalogKey("funnel", namespace, name) }
+
+// obsolete returns the last generation whose tables are no longer wanted.
+func (r record) obsolete() int {
+	if r.State == catalog.Dropped {
+		return r.Generation
+	}
+	return r.Generation - 1
+}
+
+// Funnel is one generation of a funnel.
+type Funnel struct {
+	Name string `json:"name"`
+	Definition
+
+	namespace string
+	// generation is 0 for an orders funnel that has had no event, and so has no tables.
+	generation int
+	shards     int
+	calendar   calendar
+	counters   kv.Table
+	subjects   kv.Table
+}
+
+func (s *Service) open(r record) (Funnel, error) {
+	zone, err := time.LoadLocation(r.TZ)
+	if err != nil {
+		return Funnel{}, err
+	}
+	f := Funnel{
+		Name: r.Name, Definition: r.Definition,
+		namespace: r.Namespace, generation: r.Generation, shards: r.Shards, calendar: calendar{zone},
+	}
+	f.counters = s.catalog.Store().Table(kv.TableName{Namespace: r.Namespace, Name: f.tables().Counters.Name})
+	f.subjects = s.catalog.Store().Table(kv.TableName{Namespace: r.Namespace, Name: f.tables().Subjects.Name})
+	return f, nil
+}
+
+func (f Funnel) tables() schema.FunnelTables { return schema.NewFunnelTables(f.Name, f.generation) }
+
+func (f Funnel) stored() bool { return f.generation > 0 }
+
+// PhoenixView returns the statement that shows the funnel's counters to Phoenix, or nothing while there are none.
+func (f Funnel) PhoenixView() string {
+	if !f.stored() {
+		return ""
+	}
+	return f.tables().PhoenixView(f.namespace, f.Stages)
+}
+
+func (f Funnel) stage(field, name string) (int, error) {
+	if index := slices.Index(f.Stages, name); index >= 0 {
+		return index, nil
+	}
+	return 0, fault.New(fault.Invalid, "%s: %.60q is not one of the stages: %s", field, name, strings.Join(f.Stages, ", "))
+}
+
+// columns returns the qualifiers of a counter row's numbers: the stages, and then their total.
+func (f Funnel) columns() [][]byte {
+	var columns [][]byte
+	for _, stage := range f.Stages {
+		columns = append(columns, []byte(stage))
+	}
+	return append(columns, []byte(schema.FunnelTotalColumn))
+}

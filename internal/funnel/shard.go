@@ -1,0 +1,253 @@
+package funnel
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/odograph/odograph/internal/kv"
+	"github.com/odograph/odograph/schema"
+)
+
+const (
+	// batchReports bounds the reports, and so the changes, of one batch.
+	batchReports = 1000
+	// A round reads so much of the inbox at once, which takes well under a lease's term to count.
+	roundReports = 5000
+	roundEntries = 2000
+)
+
+// errOvertaken means that another consumer has moved the shard on, or that a swap was resent.
+var errOvertaken = errors.New("the shard's head has moved")
+
+// round is one consumer's turn at one shard. It ends as soon as the head is not the one it knows.
+type round struct {
+	Funnel
+	here  *local
+	shard int
+	head  schema.FunnelHead
+}
+
+type incoming struct {
+	key     []byte
+	updates []schema.FunnelUpdate
+}
+
+// consume counts the oldest entries of a shard. It returns a position below which none
+// waits that was acknowledged before the call, and schema.EndOfTime if it took them all.
+func (s *Service) consume(ctx context.Context, f Funnel, shard int) (int64, error) {
+	r := round{Funnel: f, here: s.local(f), shard: shard}
+	r.here.shards[shard].Lock()
+	defer r.here.shards[shard].Unlock()
+	reached, err := r.run(ctx, s.closable())
+	if errors.Is(err, errOvertaken) {
+		return 0, nil
+	}
+	return reached, err
+}
+
+// closable returns the position up to which writers have had their time.
+func (s *Service) closable() int64 { return s.now().Add(-writeGrace).UnixMilli() }
+
+func (r *round) run(ctx context.Context, closable int64) (reached int64, err error) {
+	if err := r.resume(ctx); err != nil {
+		return 0, err
+	}
+	entries, reached, err := r.read(ctx)
+	if err != nil {
+		return 0, err
+	}
+	for len(entries) > 0 {
+		size, reports := 1, len(entries[0].updates)
+		for ; size < len(entries) && reports+len(entries[size].updates) <= batchReports; size++ {
+			reports += len(entries[size].updates)
+		}
+		if err := r.count(ctx, entries[:size]); err != nil {
+			return 0, err
+		}
+		entries = entries[size:]
+	}
+	if next := rested(r.head, reached, closable); next != r.head {
+		err = r.move(ctx, next, nil)
+	}
+	return reached, err
+}
+
+// rested returns the head after a round that took all entries below reached. The floor
+// passes only positions that were closed before the round looked.
+func rested(head schema.FunnelHead, reached, closable int64) schema.FunnelHead {
+	head.Pending = false
+	head.Floor = max(head.Floor, min(head.Closed, reached))
+	head.Closed = max(head.Closed, min(head.Taken, closable))
+	return head
+}
+
+// resume reads the head, and applies the batch that someone may have left half done.
+func (r *round) resume(ctx context.Context) error {
+	rows, err := r.subjects.Get(ctx, kv.Get{Key: schema.FunnelHeadKey(r.shard)})
+	if err != nil {
+		return err
+	}
+	if r.head, err = schema.ParseFunnelHead(rows[0].Value([]byte(schema.FunnelHeadColumn))); err != nil || !r.head.Pending {
+		return err
+	}
+	batch, err := schema.ParseFunnelBatch(rows[0].Value([]byte(schema.FunnelBatchColumn)))
+	if err != nil {
+		return err
+	}
+	return r.apply(ctx, batch)
+}
+
+func (r *round) read(ctx context.Context) (entries []incoming, reached int64, err error) {
+	reports := 0
+	for row, err := range r.inbox(ctx, r.shard, r.head.Floor, kv.Scan{Limit: roundEntries}) {
+		if err != nil {
+			return nil, 0, err
+		}
+		updates, err := schema.ParseFunnelEntry(row.Value([]byte(schema.FunnelEntryColumn)))
+		if err != nil {
+			return nil, 0, err
+		}
+		entries = append(entries, incoming{row.Key, updates})
+		if reports += len(updates); reports >= roundReports || len(entries) == roundEntries {
+			return entries, schema.FunnelInboxPosition(row.Key), nil
+		}
+	}
+	return entries, schema.EndOfTime, nil
+}
+
+// count works out what some entries change, seals that as the next batch, and applies it.
+func (r *round) count(ctx context.Context, entries []incoming) error {
+	var batch schema.FunnelBatch
+	var subjects []schema.FunnelSubject
+	index := map[schema.FunnelSubject]int{}
+	for _, entry := range entries {
+		batch.Entries = append(batch.Entries, entry.key)
+		for _, update := range entry.updates {
+			if _, seen := index[update.Subject]; !seen {
+				index[update.Subject], subjects = len(subjects), append(subjects, update.Subject)
+			}
+		}
+	}
+	before, err := r.states(ctx, subjects)
+	if err != nil {
+		return err
+	}
+	after := slices.Clone(before)
+	for _, entry := range entries {
+		for _, update := range entry.updates {
+			i := index[update.Subject]
+			after[i] = merge(after[i], update.State)
+		}
+	}
+	for i, subject := range subjects {
+		if nothingToErase := blank(before[i]) && blank(after[i]); !nothingToErase && !before[i].Equal(after[i]) {
+			batch.Changes = append(batch.Changes, schema.FunnelChange{Subject: subject, Old: before[i], New: after[i]})
+		}
+	}
+	next := r.head
+	next.Batch, next.Pending = next.Batch+1, true
+	next.Taken = max(next.Taken, schema.FunnelInboxPosition(entries[len(entries)-1].key)+1)
+	if err := r.move(ctx, next, batch.Encode()); err != nil {
+		return err
+	}
+	return r.apply(ctx, batch)
+}
+
+func (r *round) move(ctx context.Context, next schema.FunnelHead, batch []byte) error {
+	won, err := r.subjects.CompareAndSet(ctx, kv.Swap{
+		Row: kv.Row{Key: schema.FunnelHeadKey(r.shard), Cells: []kv.Cell{
+			{Qualifier: []byte(schema.FunnelBatchColumn), Value: batch},
+			{Qualifier: []byte(schema.FunnelHeadColumn), Value: next.Encode()},
+		}},
+		Guard: []byte(schema.FunnelHeadColumn), Expected: r.head.Encode(),
+	})
+	if err != nil {
+		return err
+	}
+	if !won[0] {
+		return errOvertaken
+	}
+	r.head = next
+	return nil
+}
+
+// apply carries out the head's batch. Doing so again, however late, changes nothing.
+// The audit relies on the states being written before the counters.
+func (r *round) apply(ctx context.Context, batch schema.FunnelBatch) error {
+	version := schema.FunnelVersionQualifier(r.head.Batch)
+	rows := make([]kv.Row, len(batch.Changes))
+	var erased []kv.Get
+	for i, change := range batch.Changes {
+		rows[i] = kv.Row{Key: change.Subject.Key(), Cells: []kv.Cell{{Qualifier: version, Value: change.New.Append(nil)}}}
+		if change.New.Erased {
+			erased = append(erased, kv.Get{Key: rows[i].Key, Columns: kv.Columns{KeysOnly: true}})
+		}
+	}
+	if err := r.subjects.Put(ctx, rows...); err != nil {
+		return err
+	}
+	if err := r.addToCounters(ctx, batch.Changes); err != nil {
+		return err
+	}
+	deletions, err := r.olderVersions(ctx, erased, version)
+	if err != nil {
+		return err
+	}
+	// The entries go last: while one is there, Settle knows that the batch is not done.
+	if len(deletions) > 0 {
+		if err := r.subjects.Delete(ctx, deletions...); err != nil {
+			return err
+		}
+	}
+	deletions = nil
+	for _, key := range batch.Entries {
+		deletions = append(deletions, entryDeletion(key))
+	}
+	return r.subjects.Delete(ctx, deletions...)
+}
+
+func (r *round) olderVersions(ctx context.Context, subjects []kv.Get, version []byte) (deletions []kv.Deletion, err error) {
+	if len(subjects) == 0 {
+		return nil, nil
+	}
+	rows, err := r.subjects.Get(ctx, subjects...)
+	for _, row := range rows {
+		deletion := kv.Deletion{Key: row.Key}
+		for _, cell := range row.Cells {
+			if slices.Compare(cell.Qualifier, version) > 0 {
+				deletion.Qualifiers = append(deletion.Qualifiers, cell.Qualifier)
+			}
+		}
+		if len(deletion.Qualifiers) > 0 {
+			deletions = append(deletions, deletion)
+		}
+	}
+	return deletions, err
+}
+
+// Settle returns once every report that was acknowledged before the call is counted. It does the work itself.
+func (s *Service) Settle(ctx context.Context, f Funnel) error {
+	if !f.stored() {
+		return nil
+	}
+	heads, err := f.heads(ctx)
+	if err != nil {
+		return err
+	}
+	for shard, head := range heads {
+		newest := int64(-1)
+		for row, err := range f.inbox(ctx, shard, head.Floor, kv.Scan{Columns: kv.Columns{KeysOnly: true}}) {
+			if err != nil {
+				return err
+			}
+			newest = schema.FunnelInboxPosition(row.Key)
+		}
+		for reached := int64(0); reached <= newest; {
+			if reached, err = s.consume(ctx, f, shard); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

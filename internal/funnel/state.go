@@ -1,0 +1,136 @@
+package funnel
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/odograph/odograph/internal/fault"
+	"github.com/odograph/odograph/internal/kv"
+	"github.com/odograph/odograph/schema"
+)
+
+func label(name string, millis int64) schema.FunnelLabel {
+	if name == "" {
+		return schema.FunnelLabel{}
+	}
+	return schema.FunnelLabel{Name: name, Time: millis}
+}
+
+func earlier(a, b schema.FunnelLabel) schema.FunnelLabel {
+	if a.Name == "" || b.Name != "" && cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(b.Name, a.Name)) < 0 {
+		return b
+	}
+	return a
+}
+
+// reach records in reached that a stage was reached by the time millis.
+func reach(reached []int64, stage int, millis int64) []int64 {
+	reached = slices.Grow(reached, max(0, stage+1-len(reached)))
+	for len(reached) <= stage {
+		reached = append(reached, schema.NotReached)
+	}
+	if reached[stage] == schema.NotReached || millis < reached[stage] {
+		reached[stage] = millis
+	}
+	return reached
+}
+
+func blank(state schema.FunnelState) bool {
+	return state.Group.Name == "" && state.Item.Name == "" && len(state.Reached) == 0
+}
+
+// merge returns the state after a report. Short of erasing, any order and repetition of reports gives the same state.
+func merge(state, report schema.FunnelState) schema.FunnelState {
+	if report.Erased {
+		return report
+	}
+	state.Group, state.Item = earlier(state.Group, report.Group), earlier(state.Item, report.Item)
+	state.Reached = slices.Clone(state.Reached)
+	for stage, millis := range report.Reached {
+		if millis != schema.NotReached {
+			state.Reached = reach(state.Reached, stage, millis)
+		}
+	}
+	return state
+}
+
+// states reads the latest state of each subject.
+func (f Funnel) states(ctx context.Context, subjects []schema.FunnelSubject) ([]schema.FunnelState, error) {
+	gets := make([]kv.Get, len(subjects))
+	for i, subject := range subjects {
+		gets[i] = kv.Get{Key: subject.Key(), Columns: kv.Columns{MaxCells: 1}}
+	}
+	rows, err := f.subjects.Get(ctx, gets...)
+	if err != nil {
+		return nil, err
+	}
+	states := make([]schema.FunnelState, len(rows))
+	for i, row := range rows {
+		if len(row.Cells) == 0 {
+			continue
+		}
+		if states[i], err = schema.ParseFunnelState(row.Cells[0].Value); err != nil {
+			return nil, err
+		}
+		states[i].Erased = false
+	}
+	return states, nil
+}
+
+// Subject is what a funnel knows of one subject.
+type Subject struct {
+	ID      string    `json:"id"`
+	Group   string    `json:"group"`
+	Item    string    `json:"item"`
+	Reached []Reached `json:"reached"`
+}
+
+// Reached is a stage and the time of the earliest report of it.
+type Reached struct {
+	Stage string    `json:"stage"`
+	Time  time.Time `json:"time"`
+}
+
+// Subject returns a subject's state, which like the counts follows the reports within seconds.
+func (f Funnel) Subject(ctx context.Context, id string) (Subject, error) {
+	var state schema.FunnelState
+	if f.stored() {
+		states, err := f.states(ctx, []schema.FunnelSubject{schema.NewFunnelSubject(id)})
+		if err != nil {
+			return Subject{}, err
+		}
+		state = states[0]
+	}
+	if blank(state) {
+		return Subject{}, fault.New(fault.NotFound, "funnel %q has no subject %.60q", f.Name, id)
+	}
+	subject := Subject{ID: id, Group: cmp.Or(state.Group.Name, Unnamed), Item: cmp.Or(state.Item.Name, Unnamed), Reached: []Reached{}}
+	for stage, millis := range state.Reached {
+		if millis != schema.NotReached {
+			subject.Reached = append(subject.Reached, Reached{f.Stages[stage], schema.TimeOf(millis)})
+		}
+	}
+	return subject, nil
+}
+
+// EraseSubjects forgets subjects and takes them out of the counts, and returns when that is done.
+// A later report of one of them starts it anew.
+func (s *Service) EraseSubjects(ctx context.Context, f Funnel, ids []string) error {
+	if !f.stored() || len(ids) == 0 {
+		return nil
+	}
+	// The inbox keeps no strict order, so what waits there has to go first.
+	if err := s.Settle(ctx, f); err != nil {
+		return err
+	}
+	updates := make([]schema.FunnelUpdate, len(ids))
+	for i, id := range ids {
+		updates[i] = schema.FunnelUpdate{Subject: schema.NewFunnelSubject(id), State: schema.FunnelState{Erased: true}}
+	}
+	if err := s.enqueue(ctx, f, updates); err != nil {
+		return err
+	}
+	return s.Settle(ctx, f)
+}

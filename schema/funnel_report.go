@@ -1,0 +1,58 @@
+package schema
+
+import (
+	"encoding/json"
+	"regexp"
+	"time"
+)
+
+// A stage's name is a column's name too. The counters' own columns start with an underscore.
+var stagePattern = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_%+.:/ -]{0,39}$`)
+
+// CheckFunnelStage checks the name of a stage.
+func CheckFunnelStage(field, name string) error {
+	if !stagePattern.MatchString(name) {
+		return fieldErrorf(field, "%.60q must be a letter or digit, then up to 39 letters, digits, spaces or any of _%%+.:/-", name)
+	}
+	return nil
+}
+
+// FunnelReport says that a subject, such as one playing of a video, had reached some stages at a time.
+type FunnelReport struct {
+	ID      string    `json:"id"`
+	Group   string    `json:"group"`
+	Item    string    `json:"item"`
+	Time    time.Time `json:"time"`
+	Reached []string  `json:"reached"`
+}
+
+// ParseFunnelReport reads one report in the API's JSON. It refuses unknown fields, and leaves the rest to the funnel.
+func ParseFunnelReport(raw []byte) (FunnelReport, error) {
+	var r FunnelReport
+	err := eachField(raw, func(name string, value []byte) (err error) {
+		switch name {
+		case "id":
+			r.ID, err = ParseJSONText(name, value)
+		case "group":
+			r.Group, err = ParseJSONText(name, value)
+		case "item":
+			r.Item, err = ParseJSONText(name, value)
+		case "time":
+			r.Time, err = ParseJSONTime(name, value)
+		case "reached":
+			if value != nil && json.Unmarshal(value, &r.Reached) != nil {
+				err = fieldErrorf(name, "must be a list of stage names")
+			}
+		default:
+			err = fieldErrorf(clip(name), "is not a field of a report, which has id, group, item, time and reached")
+		}
+		return err
+	})
+	return r, err
+}
+
+// UnmarshalJSON implements json.Unmarshaler by ParseFunnelReport.
+func (r *FunnelReport) UnmarshalJSON(raw []byte) (err error) {
+	*r, err = ParseFunnelReport(raw)
+	return err
+}
