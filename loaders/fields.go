@@ -58,7 +58,7 @@ const (
 
 var (
 	timeField = field{name: fieldTime, isKey: true, tiers: tiers(plainTime, someTime, `t|when|`+dates)}
-	dateField = field{name: fieldDate, tiers: tiers(dates)}
+	dateField = field{name: fieldDate, tiers: tiers(dates, `.+_date`)}
 
 	pointFields = []field{
 		{name: fieldID, isKey: true, tiers: tiers(

@@ -23,6 +23,8 @@ var (
 type stageColumn struct {
 	status string
 	column int
+	// date is the column of the day, for a stage that has it apart from the time.
+	date int
 }
 
 // orderRows makes events of rows with one header: an event of each row, or one of each stage that a row has reached.
@@ -76,7 +78,7 @@ func (o *orderRows) findStages(l *layout) error {
 	for _, stage := range o.options.Stages {
 		found := columnsNamed(l.names, stage.Column)
 		if len(found) == 1 {
-			o.stages = append(o.stages, stageColumn{status: stage.Status, column: found[0]})
+			o.stages = append(o.stages, stageColumn{status: stage.Status, column: found[0], date: noColumn})
 		} else if l.isTable {
 			return fmt.Errorf("--stages: %q is not one column among %s", stage.Column, listNames(l.names))
 		}
@@ -89,7 +91,7 @@ func (o *orderRows) findStages(l *layout) error {
 				return nil
 			}
 			if stageTime.MatchString(spelled) && !notAStage.MatchString(spelled) {
-				o.stages = append(o.stages, stageColumn{status: stageName(spelled), column: column})
+				o.addStage(spelled, column)
 			}
 		}
 		if len(o.stages) == 1 && o.columns[fieldStatus] != noColumn {
@@ -100,6 +102,20 @@ func (o *orderRows) findStages(l *layout) error {
 		l.take(stage.column, "stage "+stage.status)
 	}
 	return nil
+}
+
+// addStage pairs pickup_date with pickup_time.
+func (o *orderRows) addStage(spelled string, column int) {
+	status := stageName(spelled)
+	known := slices.IndexFunc(o.stages, func(s stageColumn) bool { return s.status == status && s.date == noColumn })
+	switch {
+	case known < 0:
+		o.stages = append(o.stages, stageColumn{status: status, column: column, date: noColumn})
+	case slices.Contains(strings.Split(spelled, "_"), "date"):
+		o.stages[known].date = column
+	default:
+		o.stages[known].date, o.stages[known].column = o.stages[known].column, column
+	}
 }
 
 // stageName gives request for request_timestamp.
@@ -160,7 +176,7 @@ func (o *orderRows) readStages(row schema.OrderEvent, cells []cell) ([]schema.Or
 		if at(cells, stage.column).text == "" {
 			continue
 		}
-		t, err := o.readTime(cells, stage.column, noColumn)
+		t, err := o.readTime(cells, stage.column, stage.date)
 		if err == nil && t.Year() == 1970 && o.options.Stages == nil {
 			err = fmt.Errorf("time: %.40q looks like a duration; name the time columns with --stages STATUS=COLUMN,…", cells[stage.column].text)
 		}

@@ -32,6 +32,7 @@ func TestOrdersWithARowPerEvent(t *testing.T) {
 	for _, content := range []string{
 		"OrderID;Timestamp;State;Customer ID;driver;fare\n007;17.05.2008 14:12:10;paid;p1;NULL;12,5\n",
 		"order_id,date,time,status,passenger_id,detail\n007,2008-05-17,14:12:10,paid,p1,\"{\"\"fare\"\":12.5}\"\n",
+		"order_id,order_date,order_time,status,passenger_id,fare\n007,2008-05-17T00:00:00,14:12:10,paid,p1,12.5\n",
 		`{"order_id":"007","time":1211033530,"status":"paid","passenger_id":"p1","fare":12.5}`,
 		`[{"order_id":"007","updated_at":1211033530,"status":"paid","passenger_id":"p1","detail":{"fare":12.5}}]`,
 	} {
@@ -48,6 +49,9 @@ func TestOrdersWithATimeColumnPerStage(t *testing.T) {
 		`3|2020-03-02T09:00:00Z|Done|booked||6|{"Zone":"South"}`,
 		`3|2020-03-02T09:00:00Z|Done|arrival||6|{"Zone":"South"}`,
 	}, `5: arrival time: "later" is not a time`)
+
+	loadOrders(loaders.Options{}, "id,start_date,start_time,end_time,end_date\n1,2008-05-17,23:00,01:00,2008-05-18\n").expect(t,
+		[]string{"1|2008-05-17T23:00:00Z|start|start|||{}", "1|2008-05-18T01:00:00Z|end|end|||{}"})
 
 	stages := []loaders.Stage{{Status: "open", Column: "von"}, {Status: "closed", Column: "bis"}}
 	loadOrders(loaders.Options{Stages: stages}, "id,Von,Bis\n1,1211033530,1211033531\n").expect(t,

@@ -21,6 +21,7 @@ const (
 
 var (
 	clockPattern = regexp.MustCompile(`(?i)^(.*?)(?:[T_:]|,? +(?:at )?)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,:](\d+))?)?[ \x{a0}\x{202f}]*(?:([AP])\.?M\b\.?)? *(.*?)(?: ?\b((?:19|20)\d\d))?$`)
+	midnight     = regexp.MustCompile(`[T ]0?0:00(:00(\.0+)?)?$`)
 	clockOnly    = regexp.MustCompile(`^\d{1,2}:\d\d`)
 	compactISO   = regexp.MustCompile(`^((?:19|20)\d\d)(\d\d)(\d\d)(?:[T _-]?(\d\d)(\d\d)(?:(\d\d)\.?(\d*))?(Z|[+-][\d:]+)?)?$`)
 	// A zone's name may follow its offset: +0800 CST, +08:00[Asia/Shanghai], GMT+0800 (China Standard Time).
@@ -104,6 +105,8 @@ func (r *timeReader) parseNumber(text string) (time.Time, error) {
 		return r.parseWritten(text)
 	case (len(text) == 8 || len(text) == 12) && compactISO.MatchString(text):
 		return t, fileError{errors.New("may be a date without separators or a time in the 1970s; give --time-format compact or --time-format epoch")}
+	case t.Year() == 1970:
+		r.note("small numbers are read as seconds since 1970; times that count from another start must be converted first")
 	}
 	return t, nil
 }
