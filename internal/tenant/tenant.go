@@ -1,0 +1,223 @@
+// Package tenant keeps what the operator decides about each tenant (owner, limits, export root,
+// region servers, plan) and carries it over to the cluster.
+//
+// The catalog says which tenants exist. The packages below this one have one job each: keys,
+// limits, admission, audit, metering, bills, plan, retention and erase.
+//
+// The package knows no back end. What only some can do is behind the interfaces in cluster.go.
+package tenant
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+
+	"github.com/odograph/odograph/internal/catalog"
+	"github.com/odograph/odograph/internal/document"
+	"github.com/odograph/odograph/internal/fault"
+	"github.com/odograph/odograph/internal/kv"
+	"github.com/odograph/odograph/internal/objects"
+	"github.com/odograph/odograph/internal/tenant/metering"
+	"github.com/odograph/odograph/schema"
+)
+
+// MaxTenants bounds the tenants, whose sizes are measured one after another.
+const MaxTenants = 10_000
+
+// maxLimit leaves room to multiply a limit without overflow.
+const maxLimit = 1e18
+
+// Service is safe for concurrent use.
+type Service struct {
+	catalog *catalog.Catalog
+	// backEnd is the store without any wrapper, which would hide its own methods.
+	backEnd  kv.Store
+	meter    *metering.Meter
+	settings catalog.Cache[schema.TenantSettings]
+}
+
+// New returns the tenants of a catalog.
+func New(c *catalog.Catalog, backEnd kv.Store, meter *metering.Meter) *Service {
+	return &Service{catalog: c, backEnd: backEnd, meter: meter}
+}
+
+// Settings returns the settings of the tenant, living or dropped, in a namespace. They may be catalog.CacheTerm old.
+func (s *Service) Settings(ctx context.Context, namespace string) (schema.TenantSettings, error) {
+	return s.settings.Get(namespace, func() (schema.TenantSettings, error) {
+		settings, _, err := document.Get[schema.TenantSettings](ctx, s.catalog.Entries(), settingsKey(namespace))
+		return settings, err
+	})
+}
+
+// Describe returns a tenant with its settings as they are now.
+func (s *Service) Describe(ctx context.Context, tenant catalog.Tenant) (schema.Tenant, error) {
+	s.settings.Forget(tenant.Namespace)
+	settings, err := s.Settings(ctx, tenant.Namespace)
+	return describe(tenant, settings), err
+}
+
+// List describes every tenant, by name.
+func (s *Service) List(ctx context.Context) ([]schema.Tenant, error) {
+	tenants, err := s.catalog.Tenants(ctx)
+	if err != nil {
+		return nil, err
+	}
+	gets := make([]kv.Get, len(tenants))
+	for i, tenant := range tenants {
+		gets[i].Key = settingsKey(tenant.Namespace)
+	}
+	rows, err := s.catalog.Entries().Get(ctx, gets...)
+	described := make([]schema.Tenant, len(tenants))
+	for i := 0; i < len(tenants) && err == nil; i++ {
+		var settings schema.TenantSettings
+		settings, _, err = document.Decode[schema.TenantSettings](rows[i])
+		described[i] = describe(tenants[i], settings)
+	}
+	return described, err
+}
+
+// Create makes a tenant, and refuses a name that is taken.
+func (s *Service) Create(ctx context.Context, name string, change schema.TenantChange) (schema.Tenant, error) {
+	if err := schema.CheckName("name", name); err != nil {
+		return schema.Tenant{}, err
+	}
+	if err := s.check(ctx, name, &change); err != nil {
+		return schema.Tenant{}, err
+	}
+	if existing, err := s.catalog.Tenants(ctx); err != nil {
+		return schema.Tenant{}, err
+	} else if len(existing) >= MaxTenants {
+		return schema.Tenant{}, fault.New(fault.Conflict, "there may be %d tenants at most", MaxTenants)
+	}
+	tenant, created, err := s.catalog.CreateTenant(ctx, name)
+	if err != nil {
+		return schema.Tenant{}, err
+	}
+	if !created {
+		return schema.Tenant{}, fault.New(fault.Conflict, "name: there is already a tenant %q", name)
+	}
+	return s.apply(ctx, tenant, change)
+}
+
+// Change alters the settings that change names. Other servers follow within catalog.CacheTerm.
+func (s *Service) Change(ctx context.Context, tenant catalog.Tenant, change schema.TenantChange) (schema.Tenant, error) {
+	if err := s.check(ctx, tenant.Name, &change); err != nil {
+		return schema.Tenant{}, err
+	}
+	return s.apply(ctx, tenant, change)
+}
+
+// SetPlan stores the plan that a tenant's bills compare its use with.
+func (s *Service) SetPlan(ctx context.Context, tenant catalog.Tenant, plan schema.Plan) error {
+	_, err := s.update(ctx, tenant, func(settings *schema.TenantSettings) { settings.Plan = &plan })
+	return err
+}
+
+// Drop removes a tenant with all its data and keys, and frees its region servers.
+// Its usage and audit log stay. After an error, call it again.
+func (s *Service) Drop(ctx context.Context, name string) error {
+	// A tenant whose drop was cut short is not found, and has been through this.
+	tenant, err := s.catalog.Tenant(ctx, name)
+	if err == nil && name != schema.DefaultName {
+		if _, err = s.Place(ctx, tenant, nil); err != nil {
+			return err
+		}
+	} else if err != nil && fault.KindOf(err) != fault.NotFound {
+		return err
+	}
+	return s.catalog.DropTenant(ctx, name)
+}
+
+func (s *Service) apply(ctx context.Context, tenant catalog.Tenant, change schema.TenantChange) (schema.Tenant, error) {
+	settings, err := s.update(ctx, tenant, func(settings *schema.TenantSettings) {
+		assign(&settings.Owner, change.Owner)
+		assign(&settings.ExportRoot, change.ExportRoot)
+		for _, field := range limitFields(&settings.Limits, change.Limits) {
+			assign(field.current, field.wanted)
+		}
+	})
+	if err == nil && change.Limits != (schema.LimitsChange{}) {
+		err = s.setQuotas(ctx, tenant, settings.Limits)
+	}
+	return describe(tenant, settings), err
+}
+
+func (s *Service) update(ctx context.Context, tenant catalog.Tenant, change func(*schema.TenantSettings)) (schema.TenantSettings, error) {
+	defer s.settings.Forget(tenant.Namespace)
+	return document.Update(ctx, s.catalog.Entries(), settingsKey(tenant.Namespace), func(settings *schema.TenantSettings, _ bool) error {
+		change(settings)
+		return nil
+	})
+}
+
+// check also gives the export root its one spelling.
+func (s *Service) check(ctx context.Context, name string, change *schema.TenantChange) error {
+	for _, field := range limitFields(&schema.Limits{}, change.Limits) {
+		if field.wanted != nil && (*field.wanted < 0 || *field.wanted > maxLimit) {
+			return fault.New(fault.Invalid, "limits.%s: %d must be from 0, for no limit, to %g", field.name, *field.wanted, maxLimit)
+		}
+	}
+	if change.Owner != nil && *change.Owner != "" {
+		if err := schema.CheckID("owner", *change.Owner); err != nil {
+			return err
+		}
+	}
+	if change.ExportRoot == nil || *change.ExportRoot == "" {
+		return nil
+	}
+	root, err := objects.Clean(*change.ExportRoot)
+	if given := *change.ExportRoot; err == nil && objects.SchemeOf(root) == objects.Local && !filepath.IsAbs(given) && given != "file://"+root {
+		err = errors.New("a folder must be given by its absolute path on the servers")
+	}
+	if err != nil {
+		return fault.New(fault.Invalid, "export_root: %w", err)
+	}
+	change.ExportRoot = &root
+	others, err := s.List(ctx)
+	for _, other := range others {
+		if other.Name != name && other.ExportRoot != "" && overlap(root, other.ExportRoot) {
+			return fault.New(fault.Conflict, "export_root: %s overlaps the root of tenant %q, so one could overwrite the other's files", root, other.Name)
+		}
+	}
+	return err
+}
+
+func overlap(a, b string) bool {
+	_, below := objects.Relative(a, b)
+	_, above := objects.Relative(b, a)
+	return a == b || below || above
+}
+
+type limitField struct {
+	name            string
+	current, wanted *int64
+}
+
+func limitFields(limits *schema.Limits, change schema.LimitsChange) []limitField {
+	return []limitField{
+		{"write_records_per_second", &limits.WriteRecordsPerSecond, change.WriteRecordsPerSecond},
+		{"read_bytes_per_second", &limits.ReadBytesPerSecond, change.ReadBytesPerSecond},
+		{"requests_per_second", &limits.RequestsPerSecond, change.RequestsPerSecond},
+		{"storage_bytes", &limits.StorageBytes, change.StorageBytes},
+		{"concurrent_requests", &limits.ConcurrentRequests, change.ConcurrentRequests},
+	}
+}
+
+func assign[T any](current, wanted *T) {
+	if wanted != nil {
+		*current = *wanted
+	}
+}
+
+func describe(tenant catalog.Tenant, settings schema.TenantSettings) schema.Tenant {
+	isolation := "shared"
+	if len(settings.RegionServers) > 0 {
+		isolation = "dedicated"
+	}
+	return schema.Tenant{
+		Name: tenant.Name, Namespace: tenant.Namespace, Created: schema.TimeOf(tenant.Created.UnixMilli()),
+		Isolation: isolation, TenantSettings: settings,
+	}
+}
+
+func settingsKey(namespace string) []byte { return schema.CatalogKey("tenant-settings", namespace) }

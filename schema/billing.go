@@ -1,0 +1,154 @@
+package schema
+
+import (
+	"regexp"
+	"time"
+)
+
+var currencyPattern = regexp.MustCompile(`^[A-Z]{3}$`)
+
+// Use is what a tenant did in some time.
+type Use struct {
+	Requests       int64   `json:"requests"`
+	RecordsWritten int64   `json:"records_written"`
+	BytesRead      int64   `json:"bytes_read"`
+	JobSeconds     float64 `json:"job_seconds"`
+}
+
+// Plus returns the sum of two uses.
+func (u Use) Plus(v Use) Use {
+	return Use{u.Requests + v.Requests, u.RecordsWritten + v.RecordsWritten, u.BytesRead + v.BytesRead, u.JobSeconds + v.JobSeconds}
+}
+
+// Holding is what a tenant occupies at one time.
+type Holding struct {
+	StorageBytes     int64 `json:"storage_bytes"`
+	DedicatedServers int   `json:"dedicated_servers"`
+}
+
+// DayUsage is one UTC day of a tenant's use, with the most that it held.
+type DayUsage struct {
+	Date string `json:"date"`
+	Use
+	Holding
+	// The peaks are the means of the day's busiest hours.
+	PeakWriteRecordsPerSecond float64 `json:"peak_write_records_per_second"`
+	PeakReadBytesPerSecond    float64 `json:"peak_read_bytes_per_second"`
+}
+
+// Prices is the price list. A GB is 10^9 bytes.
+type Prices struct {
+	Currency             string  `json:"currency"`
+	StorageGBMonth       float64 `json:"storage_gb_month"`
+	MillionRecords       float64 `json:"million_records_written"`
+	GBRead               float64 `json:"gb_read"`
+	JobHour              float64 `json:"job_hour"`
+	DedicatedServerMonth float64 `json:"dedicated_server_month"`
+}
+
+// Check refuses a list that cannot price a bill.
+func (p Prices) Check() error {
+	if !currencyPattern.MatchString(p.Currency) {
+		return fieldErrorf("currency", "%.20q must be three capital letters, such as USD", p.Currency)
+	}
+	return checkAmounts(map[string]float64{
+		"storage_gb_month": p.StorageGBMonth, "million_records_written": p.MillionRecords, "gb_read": p.GBRead,
+		"job_hour": p.JobHour, "dedicated_server_month": p.DedicatedServerMonth,
+	})
+}
+
+// Bill prices one tenant's month.
+type Bill struct {
+	Tenant string `json:"tenant"`
+	// Namespace tells apart two tenants that had the same name in one month.
+	Namespace string `json:"namespace"`
+	Owner     string `json:"owner"`
+	Month     string `json:"month"`
+	// Complete is false until the month is over.
+	Complete bool `json:"complete"`
+	// Issued is when the monthly task fixed the bill; zero until then.
+	Issued time.Time `json:"issued,omitzero"`
+	// Currency is empty, and every amount zero, while there is no price list.
+	Currency string     `json:"currency"`
+	Lines    []BillLine `json:"lines"`
+	Total    float64    `json:"total"`
+	// Plan is empty for a tenant without one.
+	Plan []PlanLine `json:"plan,omitempty"`
+}
+
+// BillLine is one item of a bill. The amount is rounded to two decimals.
+type BillLine struct {
+	Item     string  `json:"item"`
+	Quantity float64 `json:"quantity"`
+	Unit     string  `json:"unit"`
+	Price    float64 `json:"price"`
+	Amount   float64 `json:"amount"`
+}
+
+// PlanLine sets one figure of a plan against real use.
+type PlanLine struct {
+	Item    string  `json:"item"`
+	Planned float64 `json:"planned"`
+	Actual  float64 `json:"actual"`
+}
+
+// Forecast is what a team expects of its data.
+type Forecast struct {
+	// SizeBytes is what it brings with it.
+	SizeBytes                 float64 `json:"size_bytes"`
+	MeanWriteRecordsPerSecond float64 `json:"mean_write_records_per_second"`
+	PeakWriteRecordsPerSecond float64 `json:"peak_write_records_per_second"`
+	PeakReadBytesPerSecond    float64 `json:"peak_read_bytes_per_second"`
+	// RetentionDays is zero for data that is kept for ever.
+	RetentionDays        int     `json:"retention_days"`
+	MonthlyGrowthPercent float64 `json:"monthly_growth_percent"`
+	// Months is how long the servers must suffice; 12 if zero.
+	Months int `json:"months"`
+	// HeadroomPercent is the part of the servers' capacity left free, from 20 to 30; 25 if zero.
+	HeadroomPercent float64 `json:"headroom_percent"`
+	// Capacity has the built-in figures wherever it is zero.
+	Capacity Capacity `json:"capacity"`
+}
+
+// CheckAmounts refuses a figure that is negative or absurdly large.
+func (f Forecast) CheckAmounts() error {
+	return checkAmounts(map[string]float64{
+		"size_bytes": f.SizeBytes, "mean_write_records_per_second": f.MeanWriteRecordsPerSecond,
+		"peak_write_records_per_second": f.PeakWriteRecordsPerSecond, "peak_read_bytes_per_second": f.PeakReadBytesPerSecond,
+		"retention_days":                    float64(f.RetentionDays),
+		"capacity.write_records_per_second": f.Capacity.WriteRecordsPerSecond, "capacity.read_bytes_per_second": f.Capacity.ReadBytesPerSecond,
+		"capacity.storage_bytes": f.Capacity.StorageBytes, "capacity.bytes_per_record": f.Capacity.BytesPerRecord,
+	})
+}
+
+// Capacity is what one region server can do.
+type Capacity struct {
+	WriteRecordsPerSecond float64 `json:"write_records_per_second"`
+	ReadBytesPerSecond    float64 `json:"read_bytes_per_second"`
+	StorageBytes          float64 `json:"storage_bytes"`
+	BytesPerRecord        float64 `json:"bytes_per_record"`
+}
+
+// Plan is a forecast turned into region servers.
+type Plan struct {
+	Forecast Forecast  `json:"forecast"`
+	Made     time.Time `json:"made"`
+	// RegionServers suffice for every month of the plan.
+	RegionServers int `json:"region_servers"`
+	// LimitedBy is "storage" or "throughput".
+	LimitedBy string `json:"limited_by"`
+	// FreePercent is the headroom in the fullest month, after rounding up to whole servers.
+	FreePercent float64 `json:"free_percent"`
+	// Months starts with the calendar month in which the plan was made.
+	Months []PlanMonth `json:"months"`
+}
+
+// PlanMonth is the load that a plan expects at the end of a month.
+type PlanMonth struct {
+	Month                     string  `json:"month"`
+	StorageBytes              float64 `json:"storage_bytes"`
+	MeanWriteRecordsPerSecond float64 `json:"mean_write_records_per_second"`
+	PeakWriteRecordsPerSecond float64 `json:"peak_write_records_per_second"`
+	PeakReadBytesPerSecond    float64 `json:"peak_read_bytes_per_second"`
+	RegionServers             int     `json:"region_servers"`
+}
