@@ -1,0 +1,157 @@
+// Package retention raises the floors of datasets and orders as time passes, and has what lies below them deleted.
+//
+// A floor is on the records' own time, and is stored in the catalog, where every reader and writer
+// finds it. It hides records at once; deleting them only frees their space. HBase's TTL would not
+// do, as it counts from when a cell was written, and packing writes cells anew.
+//
+// The package knows nothing of how records are stored.
+package retention
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/odograph/odograph/internal/catalog"
+	"github.com/odograph/odograph/internal/document"
+	"github.com/odograph/odograph/internal/fault"
+	"github.com/odograph/odograph/internal/kv"
+	"github.com/odograph/odograph/internal/tenant/chores"
+	"github.com/odograph/odograph/schema"
+)
+
+// MaxDays is a hundred years.
+const MaxDays = 36_500
+
+// Service is safe for concurrent use.
+type Service struct {
+	catalog *catalog.Catalog
+	rota    *chores.Rota
+	now     func() time.Time
+	expire  func(context.Context, Target) error
+}
+
+// New takes the function that deletes what lies below a target's floor.
+func New(c *catalog.Catalog, now func() time.Time, expire func(context.Context, Target) error) *Service {
+	return &Service{catalog: c, rota: chores.NewRota(c.Entries(), now), now: now, expire: expire}
+}
+
+// Get returns a target's retention.
+func (s *Service) Get(ctx context.Context, target Target) (schema.Retention, error) {
+	p, _, err := document.Get[policy](ctx, s.catalog.Entries(), target.subject().key())
+	return describe(p, target), err
+}
+
+// Set replaces the number of days, and raises the floor to what they or wanted.Floor call for.
+// When it returns, no server shows or takes a record below the floor.
+func (s *Service) Set(ctx context.Context, target Target, wanted schema.Retention) (schema.Retention, error) {
+	now := s.now()
+	floor := schema.Between(wanted.Floor, time.Time{}).From
+	switch {
+	case wanted.Days < 0 || wanted.Days > MaxDays:
+		return schema.Retention{}, fault.New(fault.Invalid, "days: %d must be from 1 to %d, or 0 to leave the floor where it is", wanted.Days, MaxDays)
+	case wanted.Floor.After(now):
+		return schema.Retention{}, fault.New(fault.Invalid, "floor: %s is in the future, and a floor can never be lowered", schema.FormatTime(wanted.Floor))
+	}
+	p, err := document.Update(ctx, s.catalog.Entries(), target.subject().key(), func(p *policy, _ bool) error {
+		if current := max(p.Floor, target.floor()); !wanted.Floor.IsZero() && floor < current {
+			return fault.New(fault.Conflict, "floor: it is at %s already, and only rises", schema.AppendTime(nil, current))
+		}
+		p.subject, p.Days, p.Floor = target.subject(), wanted.Days, max(p.Floor, floor)
+		p.Floor = p.floorAt(now)
+		return nil
+	})
+	if err == nil && p.Floor > target.floor() {
+		if target, err = s.raise(ctx, target, p.Floor); err == nil {
+			err = catalog.AwaitCaches(ctx)
+		}
+	}
+	return describe(p, target), err
+}
+
+// Advance raises the floors that are due. It is apart from Sweep so that a long deletion holds up no floor.
+func (s *Service) Advance(ctx context.Context) error {
+	return s.eachDue(ctx, func(p policy, target Target) (err error) {
+		if floor := p.floorAt(s.now()); floor > target.floor() {
+			_, err = s.raise(ctx, target, floor)
+		}
+		return err
+	})
+}
+
+// Sweep deletes what lies below the floors that have risen. One server at a time sweeps a target.
+func (s *Service) Sweep(ctx context.Context) error {
+	return s.eachDue(ctx, func(p policy, target Target) error {
+		if target.floor() <= p.Deleted {
+			return nil
+		}
+		return s.rota.Alone(ctx, "expire "+p.Namespace+" "+p.Dataset, func(ctx context.Context) error {
+			// A server that had not seen the floor could write below it after the deletion had passed.
+			if err := catalog.AwaitCaches(ctx); err != nil {
+				return err
+			}
+			if err := s.expire(ctx, target); err != nil {
+				return err
+			}
+			return s.update(ctx, p, func(p *policy) { p.Floor, p.Deleted = max(p.Floor, target.floor()), max(p.Deleted, target.floor()) })
+		})
+	})
+}
+
+// eachDue visits the policies that have work left, and retires those of dropped targets. It goes on after a failure.
+func (s *Service) eachDue(ctx context.Context, work func(policy, Target) error) (failures error) {
+	var due []policy
+	for p, err := range document.Scan[policy](ctx, s.catalog.Entries(), kv.PrefixRange(schema.CatalogKey("retention"))) {
+		if err != nil {
+			return err
+		}
+		if p.floorAt(s.now()) > p.Deleted {
+			due = append(due, p)
+		}
+	}
+	for _, p := range due {
+		target, err := s.find(ctx, p.subject)
+		switch {
+		case fault.KindOf(err) == fault.NotFound || err == nil && target.subject().follows(p.subject):
+			err = s.update(ctx, p, func(p *policy) { p.Days, p.Deleted = 0, p.Floor })
+		case err == nil && target.subject() == p.subject:
+			err = work(p, target)
+		}
+		if err != nil {
+			failures = errors.Join(failures, fmt.Errorf("retention of %q in %s: %w", p.Dataset, p.Namespace, err))
+		}
+	}
+	return failures
+}
+
+func (s *Service) find(ctx context.Context, wanted subject) (Target, error) {
+	tenant, err := s.catalog.Tenant(ctx, wanted.Tenant)
+	if err != nil || wanted.Dataset == "" || tenant.Generation != wanted.TenantGeneration {
+		return Target{Tenant: tenant}, err
+	}
+	dataset, err := s.catalog.Dataset(ctx, tenant, wanted.Dataset)
+	return Target{tenant, &dataset}, err
+}
+
+func (s *Service) raise(ctx context.Context, target Target, floor int64) (Target, error) {
+	if target.Dataset == nil {
+		tenant, err := s.catalog.RaiseOrdersFloor(ctx, target.Tenant, floor)
+		return Target{Tenant: tenant}, err
+	}
+	dataset, err := s.catalog.RaiseFloor(ctx, *target.Dataset, floor)
+	return Target{target.Tenant, &dataset}, err
+}
+
+func (s *Service) update(ctx context.Context, p policy, change func(*policy)) error {
+	_, err := document.Update(ctx, s.catalog.Entries(), p.key(), func(p *policy, _ bool) error { change(p); return nil })
+	return err
+}
+
+func describe(p policy, target Target) schema.Retention {
+	retention := schema.Retention{Days: p.Days}
+	if floor := max(p.Floor, target.floor()); floor > 0 {
+		retention.Floor = schema.TimeOf(floor)
+	}
+	return retention
+}
