@@ -18,6 +18,12 @@ const rowsPerDelete = 2000
 // tombstoneTick outlasts the millisecond in which an HBase delete hides a new put of the same cell.
 const tombstoneTick = 2 * time.Millisecond
 
+// BeforeErase adds a call that gets the ids of orders about to be erased, while they can still be read.
+// Its error stops the erase. Call it before the first erase.
+func (s *Service) BeforeErase(forget func(ctx context.Context, tenant catalog.Tenant, orderIDs []string) error) {
+	s.beforeErase = append(s.beforeErase, forget)
+}
+
 // Erase removes what EraseOrder and ErasePerson would, taking id as an order's, a passenger's and
 // a driver's. It returns the ids of the orders removed, sorted.
 func (s *Service) Erase(ctx context.Context, tenant catalog.Tenant, id string, span schema.Interval) ([]string, error) {
@@ -45,14 +51,18 @@ func (s *Service) EraseOrder(ctx context.Context, tenant catalog.Tenant, id stri
 	// The call before may have died between its last delete and telling the cache.
 	s.cache.Invalidate(ctx, tenant, []string{id})
 	defer time.Sleep(tombstoneTick)
+	found := false
 	for _, err := range eventsOf(ctx, status, []string{id}, span) {
 		if err != nil {
 			return nil, err
 		}
-		inSpan := func(e schema.OrderEvent) bool { return span.Contains(schema.Millis(e.Time)) }
-		return s.removeOrders(ctx, tenant, status, history, []string{id}, removal{keepToLast: inSpan})
+		found = true
 	}
-	return nil, nil
+	if !found {
+		return nil, nil
+	}
+	inSpan := func(e schema.OrderEvent) bool { return span.Contains(schema.Millis(e.Time)) }
+	return s.removeOrders(ctx, tenant, status, history, []string{id}, removal{keepToLast: inSpan})
 }
 
 // ErasePerson removes, whole, every order with an event in the span that names the person, and returns
@@ -125,6 +135,14 @@ func (s *Service) removeOrders(ctx context.Context, tenant catalog.Tenant, statu
 			set = last
 		}
 		set.add(schema.OrderStatusKey(event.OrderID, millis), kv.Cell{Qualifier: schema.OrderEventQualifier(event.AppendJSON(nil))})
+	}
+	if len(found) == 0 {
+		return nil, nil
+	}
+	for _, forget := range s.beforeErase {
+		if err := forget(ctx, tenant, found); err != nil {
+			return nil, err
+		}
 	}
 	if err := deleteCells(ctx, history, entries.rows); err != nil {
 		return nil, err

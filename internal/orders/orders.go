@@ -51,11 +51,12 @@ type Observer = func(context.Context, catalog.Tenant, []schema.OrderEvent) error
 
 // Service is safe for concurrent use.
 type Service struct {
-	catalog   *catalog.Catalog
-	now       func() time.Time
-	closing   []string
-	cache     Cache
-	observers []Observer
+	catalog     *catalog.Catalog
+	now         func() time.Time
+	closing     []string
+	cache       Cache
+	observers   []Observer
+	beforeErase []func(context.Context, catalog.Tenant, []string) error
 }
 
 // New returns the service. A tenant's tables are created on first use.
