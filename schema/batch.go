@@ -95,6 +95,9 @@ func (b *Batch) Point(s Sample) Point {
 	}
 }
 
+// AttrsOf returns the attributes of a sample of this batch.
+func (b *Batch) AttrsOf(s Sample) Attrs { return Attrs{b.attrs.words[s.Attrs]} }
+
 // All yields the points in the batch's order.
 func (b *Batch) All() iter.Seq[Point] {
 	return func(yield func(Point) bool) {
@@ -155,4 +158,10 @@ func (b *Batch) CheckText() error {
 		}
 	}
 	return nil
+}
+
+// InRange says whether the sample's coordinates are on the globe.
+func (s Sample) InRange() bool {
+	const maxLon, maxLat = 180 * UnitsPerDegree, 90 * UnitsPerDegree
+	return -maxLon <= s.Lon && s.Lon <= maxLon && -maxLat <= s.Lat && s.Lat <= maxLat
 }

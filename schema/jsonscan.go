@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"iter"
 	"time"
 	"unicode/utf8"
 )
@@ -49,6 +50,19 @@ func skipSeparators(raw []byte, at int) int {
 		at++
 	}
 	return at
+}
+
+// JSONItems yields the items of an array that has passed json.Valid and has no space before it.
+func JSONItems(array []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for at := skipSeparators(array, 1); array[at] != ']'; {
+			end := valueEnd(array, at)
+			if !yield(array[at:end]) {
+				return
+			}
+			at = skipSeparators(array, end)
+		}
+	}
 }
 
 // eachMember visits the members of a valid JSON value, which must be an object.

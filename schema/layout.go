@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 
@@ -56,6 +57,15 @@ func (b Buckets) Count(span Interval) int64 {
 	return (span.To-1)/b.BucketMillis - span.From/b.BucketMillis + 1
 }
 
+// Each yields the buckets that an interval reaches into, oldest first.
+func (b Buckets) Each(span Interval) iter.Seq[Interval] {
+	return func(yield func(Interval) bool) {
+		for at := span.From; at < span.To && yield(b.Bucket(at)); {
+			at = b.Bucket(at).To
+		}
+	}
+}
+
 // Slice numbers the slice of its bucket that holds a time, from 1.
 func (b Buckets) Slice(millis int64) byte { return byte(millis%b.BucketMillis/b.SliceMillis) + 1 }
 
@@ -82,10 +92,10 @@ type DatasetTables struct {
 func (l Layout) Tables(dataset string, generation int) DatasetTables {
 	stem := fmt.Sprintf("%s_%d_", dataset, generation)
 	return DatasetTables{
-		Track: Table{Name: stem + "track", Splits: ReversedIDSplits()},
-		Geo:   Table{Name: stem + "geo", Splits: SaltSplits(l.Salts)},
-		Cells: Table{Name: stem + "cells"},
-		Work:  Table{Name: stem + "work", Splits: SaltSplits(WorkShards)},
+		Track: Table{Name: stem + "track", Splits: ReversedIDSplits(), About: "reverse(id) 0x00 MAX_LONG-bucket: blocks of one id's points"},
+		Geo:   Table{Name: stem + "geo", Splits: SaltSplits(l.Salts), About: "salt geohash-prefix bucket rest-of-geohash: blocks of all the points in a cell"},
+		Cells: Table{Name: stem + "cells", About: "day: the coarse cells that hold points"},
+		Work:  Table{Name: stem + "work", Splits: SaltSplits(WorkShards), About: "shard queue time name: the rows that wait for the packer"},
 	}
 }
 

@@ -190,18 +190,13 @@ func appendCanonical(dst, raw []byte, depth int) (_ []byte, err error) {
 		return appendCanonicalObject(dst, raw, depth)
 	}
 	dst = append(dst, '[')
-	first := skipSeparators(raw, 1)
-	for at := first; raw[at] != ']'; {
-		if at > first {
-			dst = append(dst, ',')
-		}
-		end := valueEnd(raw, at)
-		if dst, err = appendCanonical(dst, raw[at:end], depth+1); err != nil {
+	for item := range JSONItems(raw) {
+		if dst, err = appendCanonical(dst, item, depth+1); err != nil {
 			return nil, err
 		}
-		at = skipSeparators(raw, end)
+		dst = append(dst, ',')
 	}
-	return append(dst, ']'), nil
+	return append(bytes.TrimSuffix(dst, []byte(",")), ']'), nil
 }
 
 func appendCanonicalObject(dst, raw []byte, depth int) ([]byte, error) {

@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+
+	"github.com/odograph/odograph/internal/geo"
 )
 
 // Any, as a slice or a subcell, stands for the whole row.
@@ -42,9 +44,20 @@ type BlockLabel struct {
 	Points  int
 }
 
-// Qualifier names a block. A loose block gets a hash of its content, so that writing it again
+// Subcell returns the label of a cell that is one character finer than its row's.
+func Subcell(cell geo.Cell) byte { return byte(cell.Digit()) + 1 }
+
+// Area returns the cell that holds all of a block's points, given that of its row.
+func (l BlockLabel) Area(row geo.Cell) geo.Cell {
+	if l.Subcell == Any {
+		return row
+	}
+	return geo.Cell{Bits: row.Bits<<5 | uint64(l.Subcell-1), Precision: row.Precision + 1}
+}
+
+// Name returns the qualifier of a block. A loose block gets a hash of its content, so that writing it again
 // changes nothing. Any other gets a name never used before, which no tombstone can hide.
-func (l BlockLabel) Qualifier(block []byte) []byte {
+func (l BlockLabel) Name(block []byte) []byte {
 	qualifier := make([]byte, qualifierBytes)
 	qualifier[0], qualifier[1], qualifier[2] = l.Slice, l.Subcell, byte(l.Kind)
 	binary.BigEndian.PutUint16(qualifier[3:], uint16(l.Points))

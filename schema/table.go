@@ -14,6 +14,8 @@ const FormatVersion = 1
 // Table describes one table of a namespace.
 type Table struct {
 	Name string
+	// About gives the row key and what a row holds, in one line.
+	About string
 	// Splits are the row keys at which the table starts out cut into regions.
 	Splits [][]byte
 }
@@ -59,7 +61,9 @@ func NewestFirstTime(field []byte) int64 {
 }
 
 // CatalogTable, in the system namespace, holds the format version, tenants and datasets.
-func CatalogTable() Table { return Table{Name: "catalog"} }
+func CatalogTable() Table {
+	return Table{Name: "catalog", About: "kind 0x00 names: the format version, tenants, datasets and other definitions"}
+}
 
 // CatalogKey joins a kind of catalog entry and the names that pick one out.
 // With fewer names it is the prefix of all the entries below.
@@ -70,3 +74,9 @@ func CatalogKey(kind string, names ...string) []byte {
 	}
 	return key
 }
+
+// SystemTables lists the tables of the system namespace.
+func SystemTables() []Table { return []Table{CatalogTable()} }
+
+// TenantTables lists the tables that a tenant has beside those of its datasets.
+func TenantTables() []Table { return nil }

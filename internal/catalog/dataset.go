@@ -195,3 +195,20 @@ func datasetKey(namespace, name string) []byte { return schema.CatalogKey("datas
 func noDataset(name string) error {
 	return fault.New(fault.NotFound, "%w %.60q; the first write to it creates it", ErrNoDataset, name)
 }
+
+// AllDatasets lists the ready datasets of every tenant.
+func (c *Catalog) AllDatasets(ctx context.Context) ([]Dataset, error) {
+	tenants, err := c.Tenants(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var all []Dataset
+	for _, tenant := range tenants {
+		datasets, err := c.Datasets(ctx, tenant)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, datasets...)
+	}
+	return all, nil
+}

@@ -101,7 +101,9 @@ type fact struct {
 
 func facts(reports []schema.FunnelReport) []fact {
 	reports = slices.Clone(reports)
-	slices.SortFunc(reports, func(a, b schema.FunnelReport) int { return cmp.Or(a.Time.Compare(b.Time), strings.Compare(a.Item, b.Item)) })
+	slices.SortFunc(reports, func(a, b schema.FunnelReport) int {
+		return cmp.Or(a.Time.Compare(b.Time), strings.Compare(a.Item, b.Item))
+	})
 	first, found := map[string]schema.FunnelReport{}, map[[2]string]fact{}
 	for _, report := range reports {
 		if _, seen := first[report.ID]; !seen {

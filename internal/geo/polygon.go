@@ -130,4 +130,3 @@ func (p *Polygon) Touches(r Rect) bool {
 
 // Bounds implements Shape.
 func (p *Polygon) Bounds() []Rect { return p.bounds }
-

@@ -51,7 +51,7 @@ func newRing(positions [][]float64) (ring, error) {
 			edges, climb = append(edges, e), climb+e.lat2-e.lat1
 		}
 		lastLon, lastLat = lon, lat
-		r.extent = Rect{min(r.extent.West, lon), min(r.extent.South, lat), max(r.extent.East, lon), max(r.extent.North, lat)}
+		r.extent = r.extent.Union(Rect{lon, lat, lon, lat})
 	}
 	switch first := positions[0]; {
 	case lastLon-shift != units(first[0]) || lastLat != units(first[1]):

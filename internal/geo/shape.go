@@ -43,6 +43,11 @@ func (r Rect) meets(other Rect) bool {
 	return r.West <= other.East && other.West <= r.East && r.South <= other.North && other.South <= r.North
 }
 
+// Union returns the least rectangle that holds both.
+func (r Rect) Union(other Rect) Rect {
+	return Rect{min(r.West, other.West), min(r.South, other.South), max(r.East, other.East), max(r.North, other.North)}
+}
+
 func (r Rect) shifted(lon int64) Rect {
 	r.West, r.East = r.West+lon, r.East+lon
 	return r
@@ -72,6 +77,22 @@ func (r Rect) turns() []int64 {
 	}
 	return turns
 }
+
+// Overlap estimates the share of a rectangle that a shape covers, by the shape's bounds.
+func Overlap(shape Shape, r Rect) float64 {
+	if !shape.Touches(r) {
+		return 0
+	}
+	var covered float64
+	for _, bound := range shape.Bounds() {
+		if bound.meets(r) {
+			covered += Rect{max(r.West, bound.West), max(r.South, bound.South), min(r.East, bound.East), min(r.North, bound.North)}.area()
+		}
+	}
+	return min(covered/r.area(), 1)
+}
+
+func (r Rect) area() float64 { return float64(r.East-r.West+1) * float64(r.North-r.South+1) }
 
 // Box is one rectangle, or two where it crosses the antimeridian.
 type Box []Rect

@@ -1,0 +1,86 @@
+package client
+
+import (
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Area is a part of the globe. The zero value is no area at all.
+type Area struct{ bbox, near, radius, polygon string }
+
+// BBox is a box in degrees. It crosses the antimeridian if west > east.
+func BBox(west, south, east, north float64) Area {
+	return Area{bbox: joinNumbers(west, south, east, north)}
+}
+
+// World is the whole globe.
+func World() Area { return BBox(-180, -90, 180, 90) }
+
+// Near is the circle of a radius in metres around a position.
+func Near(lon, lat, radius float64) Area {
+	return Area{near: joinNumbers(lon, lat), radius: joinNumbers(radius)}
+}
+
+// Polygon is a GeoJSON Polygon or MultiPolygon, or a Feature or FeatureCollection of them.
+func Polygon(geoJSON []byte) Area { return Area{polygon: string(geoJSON)} }
+
+// Query selects points. What is left zero does not restrict.
+type Query struct {
+	// Area is needed by area queries, unless they have IDs.
+	Area Area
+	// From is included and To is not.
+	From, To time.Time
+	IDs      []string
+	// Where holds conditions on attributes, each as key=value.
+	Where []string
+	// Limit is the size of a page, or the most points that the small tier may return.
+	Limit int
+	// Descending reads a track newest first.
+	Descending bool
+}
+
+// values returns a query's parameters, with the client's dataset.
+func (c *Client) values(q Query) url.Values {
+	values := spanValues(q.From, q.To)
+	for name, value := range map[string]string{
+		"dataset": c.dataset, "bbox": q.Area.bbox, "near": q.Area.near, "radius": q.Area.radius, "polygon": q.Area.polygon,
+	} {
+		if value != "" {
+			values.Set(name, value)
+		}
+	}
+	for name, list := range map[string][]string{"id": q.IDs, "where": q.Where} {
+		if len(list) > 0 {
+			values[name] = list
+		}
+	}
+	if q.Limit != 0 {
+		values.Set("limit", strconv.Itoa(q.Limit))
+	}
+	if q.Descending {
+		values.Set("order", "desc")
+	}
+	return values
+}
+
+// spanValues returns from and to as parameters, leaving out a zero one.
+func spanValues(from, to time.Time) url.Values {
+	values := url.Values{}
+	if !from.IsZero() {
+		values.Set("from", from.UTC().Format(time.RFC3339Nano))
+	}
+	if !to.IsZero() {
+		values.Set("to", to.UTC().Format(time.RFC3339Nano))
+	}
+	return values
+}
+
+func joinNumbers(numbers ...float64) string {
+	texts := make([]string, len(numbers))
+	for i, number := range numbers {
+		texts[i] = strconv.FormatFloat(number, 'f', -1, 64)
+	}
+	return strings.Join(texts, ",")
+}

@@ -1,0 +1,9 @@
+package main
+
+import (
+	"github.com/spf13/pflag"
+
+	"github.com/odograph/odograph/internal/server"
+)
+
+func consoleServeFlags(*pflag.FlagSet, *server.Config) {}

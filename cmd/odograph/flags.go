@@ -1,0 +1,150 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/odograph/odograph/client"
+	"github.com/odograph/odograph/internal/geo"
+	"github.com/odograph/odograph/schema"
+)
+
+// clientFlags are what every command that calls a server takes.
+type clientFlags struct {
+	server, dataset, key string
+	retryFor             time.Duration
+}
+
+// addClientFlags adds them to a command and its subcommands.
+func addClientFlags(cmd *cobra.Command) *clientFlags {
+	f, flags := new(clientFlags), cmd.PersistentFlags()
+	flags.StringVar(&f.server, "server", client.DefaultServer, "the server's `URL`")
+	flags.StringVar(&f.dataset, "dataset", "", "the `NAME` of the dataset of points (default \"default\")")
+	flags.StringVar(&f.key, "key", "", "the API `KEY`; safer as ODOGRAPH_KEY")
+	flags.DurationVar(&f.retryFor, "retry-for", 5*time.Second, "how long to keep trying while the server is away or busy")
+	return f
+}
+
+func (f *clientFlags) client() (*client.Client, error) {
+	c, err := client.New(f.server, client.WithDataset(f.dataset), client.WithKey(f.key), client.WithRetryFor(f.retryFor))
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return c, nil
+}
+
+// timeFlag is a time as the API takes it, a date or a time without a zone (in UTC), or a duration ago such as -2h.
+type timeFlag struct{ time.Time }
+
+func (t *timeFlag) Type() string { return "TIME" }
+
+func (t *timeFlag) String() string {
+	if t.IsZero() {
+		return ""
+	}
+	return schema.FormatTime(t.Time)
+}
+
+func (t *timeFlag) Set(text string) (err error) {
+	if ago, err := time.ParseDuration(text); err == nil && ago < 0 || text == "now" {
+		t.Time = time.Now().Add(ago)
+		return nil
+	}
+	text = strings.Replace(text, " ", "T", 1)
+	for _, layout := range []string{time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00"} {
+		if t.Time, err = time.Parse(layout, text); err == nil {
+			return nil
+		}
+	}
+	if t.Time, err = schema.ParseTime(text); err != nil {
+		return errors.New("give a time such as 2008-05-17T14:12:10Z, a date, an epoch number, or a time ago such as -2h")
+	}
+	return nil
+}
+
+// spanFlags are --from and --to.
+type spanFlags struct{ from, to timeFlag }
+
+func addSpanFlags(cmd *cobra.Command) *spanFlags {
+	f := new(spanFlags)
+	cmd.Flags().Var(&f.from, "from", "the earliest time to include: RFC 3339, a date (UTC), an epoch number, or a time ago such as -2h")
+	cmd.Flags().Var(&f.to, "to", "the earliest time to leave out")
+	return f
+}
+
+// queryFlags select points: an area, a time, ids and conditions.
+type queryFlags struct {
+	*spanFlags
+	bbox, near, radius, polygon string
+	ids, where                  []string
+}
+
+func addQueryFlags(cmd *cobra.Command) *queryFlags {
+	f, flags := &queryFlags{spanFlags: addSpanFlags(cmd)}, cmd.Flags()
+	flags.StringVar(&f.bbox, "bbox", "", "a box, as `W,S,E,N`")
+	flags.StringVar(&f.near, "near", "", "the centre of a circle, as `LON,LAT`")
+	flags.StringVar(&f.radius, "radius", "", "the circle's radius in `METRES`")
+	flags.StringVar(&f.polygon, "polygon", "", "a GeoJSON `FILE` with a Polygon or MultiPolygon")
+	flags.StringArrayVar(&f.ids, "id", nil, "only this `ID`; may be repeated")
+	addWhereFlag(cmd, &f.where)
+	return f
+}
+
+func addWhereFlag(cmd *cobra.Command, where *[]string) {
+	cmd.Flags().StringArrayVar(where, "where", nil, "only points with this attribute, as `KEY=VALUE`; may be repeated")
+}
+
+// query returns what the flags select. Its Area is zero if they name none.
+func (f *queryFlags) query() (client.Query, error) {
+	q := client.Query{From: f.from.Time, To: f.to.Time, IDs: f.ids, Where: f.where}
+	var polygon []byte
+	if f.polygon != "" {
+		var err error
+		if polygon, err = os.ReadFile(f.polygon); err != nil {
+			return q, fmt.Errorf("--polygon: %w", err)
+		}
+		if polygon = bytes.TrimPrefix(polygon, []byte("\uFEFF")); len(polygon) == 0 {
+			return q, fmt.Errorf("--polygon: %s is empty", f.polygon)
+		}
+	}
+	if _, err := geo.ParseArea(f.bbox, f.near, f.radius, string(polygon)); err != nil {
+		return q, usageError{err}
+	}
+	switch {
+	case f.bbox != "":
+		edges := checkedNumbers(f.bbox)
+		q.Area = client.BBox(edges[0], edges[1], edges[2], edges[3])
+	case f.near != "":
+		circle := checkedNumbers(f.near + "," + f.radius)
+		q.Area = client.Near(circle[0], circle[1], circle[2])
+	case polygon != nil:
+		q.Area = client.Polygon(polygon)
+	}
+	return q, nil
+}
+
+// areaQuery is query for a command that needs an area, or else ids.
+func (f *queryFlags) areaQuery() (client.Query, error) {
+	q, err := f.query()
+	if err == nil && q.Area == (client.Area{}) && len(q.IDs) == 0 {
+		err = usageErrorf("an area is missing: give --bbox, or --near with --radius, or --polygon")
+	}
+	return q, err
+}
+
+// checkedNumbers splits a list that geo.ParseArea has accepted.
+func checkedNumbers(list string) []float64 {
+	var numbers []float64
+	for field := range strings.SplitSeq(list, ",") {
+		number, _ := strconv.ParseFloat(strings.TrimSpace(field), 64)
+		numbers = append(numbers, number)
+	}
+	return numbers
+}

@@ -1,0 +1,223 @@
+// Package api is the HTTP surface: it decodes a request, calls a capability and maps the error.
+//
+// Each capability has a file of routes here and a fragment of the OpenAPI document. What every route
+// needs is done once, before its handler: the cross-site check, the gate, the check for unknown
+// parameters, and a place in one of the lanes that bound concurrent work.
+//
+// The package holds no domain rules and knows no back end.
+package api
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"regexp"
+	"runtime/debug"
+	"strconv"
+	"time"
+
+	"github.com/gin-gonic/gin"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/odograph/odograph/internal/catalog"
+	"github.com/odograph/odograph/internal/fault"
+	"github.com/odograph/odograph/schema"
+)
+
+// Role is what a key must be allowed. Each includes those before it.
+type Role int
+
+// The roles. The zero value is the strictest, so that a route cannot be left open by omission.
+const (
+	Open Role = iota - 4 // No key, and no tenant.
+	Read
+	Write
+	Admin
+	Operator
+)
+
+// Route is one operation of the API.
+type Route struct {
+	Method string
+	// Path is spelled as in OpenAPI: /v1/tracks/{id}. A last segment {name...} takes the rest of the path.
+	Path string
+	Role Role
+	Lane Lane
+	// Params lists the query parameters. Any other is refused, unless AnyParams is set for a foreign protocol.
+	Params    []string
+	AnyParams bool
+	// Search adds POST Path/search, which takes the parameters in its body too.
+	Search bool
+	// KeyParam names a query parameter that may carry the key, for devices that cannot set a header.
+	KeyParam string
+	// Page marks a part of the console: it is not in the OpenAPI document, and another site may link to it.
+	Page   bool
+	Handle func(*Call) error
+}
+
+// Gate decides who may call what, and keeps account.
+type Gate interface {
+	// Admit runs before the handler of every route that is not Open. It may set the call's
+	// Tenant, which is otherwise the default one. An error refuses the call.
+	Admit(*Call) error
+	// Done runs after every call that Admit let in, with the call's error.
+	Done(*Call, error)
+}
+
+// Options is what the handler needs beside its routes.
+type Options struct {
+	Catalog *catalog.Catalog
+	// Gate is nil to let everybody in as the default tenant's operator.
+	Gate     Gate
+	Limits   Limits
+	Log      *slog.Logger
+	Now      func() time.Time
+	Registry prometheus.Registerer
+	// AllowedHosts, unless nil, lists the names beside loopback's by which the server may be addressed.
+	AllowedHosts []string
+}
+
+type handler struct {
+	Options
+	admission *admission
+	requests  *prometheus.CounterVec
+	latency   *prometheus.HistogramVec
+}
+
+var (
+	restOfPath    = regexp.MustCompile(`\{(\w+)\.\.\.\}`)
+	pathParameter = regexp.MustCompile(`\{(\w+)\}`)
+)
+
+// New returns the handler of some routes.
+func New(options Options, routes []Route) http.Handler {
+	metrics := promauto.With(options.Registry)
+	h := &handler{
+		Options: options, admission: newAdmission(options.Limits, options.Registry),
+		requests: metrics.NewCounterVec(prometheus.CounterOpts{
+			Name: "odograph_http_requests_total", Help: "Requests answered.",
+		}, []string{"method", "route", "status"}),
+		latency: metrics.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "odograph_http_request_seconds", Help: "Time to answer a request.", Buckets: prometheus.ExponentialBuckets(0.0005, 3, 11),
+		}, []string{"method", "route"}),
+	}
+	gin.SetMode(gin.ReleaseMode)
+	engine := gin.New()
+	// An id may hold an encoded slash, and gin's own decoding would turn its plus signs into spaces.
+	engine.UseRawPath, engine.UnescapePathValues = true, false
+	engine.HandleMethodNotAllowed, engine.RedirectTrailingSlash = true, false
+	for _, route := range WithSearches(routes) {
+		path := pathParameter.ReplaceAllString(restOfPath.ReplaceAllString(route.Path, "*$1"), ":$1")
+		engine.Handle(route.Method, path, func(c *gin.Context) { h.serve(&route, c) })
+	}
+	engine.NoRoute(func(c *gin.Context) {
+		writeProblem(c, http.StatusNotFound, fmt.Errorf("there is no route %.100q; /openapi.yaml lists them", c.Request.URL.Path))
+	})
+	engine.NoMethod(func(c *gin.Context) {
+		writeProblem(c, http.StatusMethodNotAllowed, fmt.Errorf("this route takes %s", c.Writer.Header().Get("Allow")))
+	})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.URL.RawPath = r.URL.EscapedPath()
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		engine.ServeHTTP(w, r)
+	})
+}
+
+// WithSearches returns the routes as they are served: with the POST form of each that has one.
+func WithSearches(routes []Route) []Route {
+	var all []Route
+	for _, route := range routes {
+		search := route
+		route.Search = false
+		if all = append(all, route); search.Search {
+			search.Method, search.Path = http.MethodPost, route.Path+"/search"
+			all = append(all, search)
+		}
+	}
+	return all
+}
+
+func (h *handler) serve(route *Route, c *gin.Context) {
+	began := time.Now()
+	call := &Call{Route: route, Gin: c, Ctx: c.Request.Context(), Role: Operator, Now: h.Now(), handler: h}
+	err := h.handle(call)
+	cutShort := err != nil && c.Writer.Written()
+	if err != nil {
+		h.fail(call, err)
+	}
+	h.requests.WithLabelValues(route.Method, route.Path, strconv.Itoa(c.Writer.Status())).Inc()
+	h.latency.WithLabelValues(route.Method, route.Path).Observe(time.Since(began).Seconds())
+	if cutShort {
+		panic(http.ErrAbortHandler) // Breaks the connection, so that half a reply cannot pass for a whole one.
+	}
+}
+
+func (h *handler) handle(call *Call) (err error) {
+	route := call.Route
+	if err := h.checkOrigin(route, call.Gin.Request); err != nil {
+		return err
+	}
+	if err := call.parseQuery(); err != nil {
+		return err
+	}
+	defer call.setDeadline()()
+	if route.Role == Open {
+		return h.run(call)
+	}
+	if h.Gate != nil {
+		if err := h.Gate.Admit(call); err != nil {
+			return err
+		}
+		defer func() { h.Gate.Done(call, err) }()
+	}
+	if route.Lane == NoLane {
+		return h.run(call)
+	}
+	leave, err := h.admission.enter(call)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	if call.Tenant.Name == "" {
+		if call.Tenant, err = h.Catalog.Tenant(call.Ctx, schema.DefaultName); err != nil {
+			return err
+		}
+	}
+	return h.run(call)
+}
+
+func (h *handler) run(call *Call) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fault.New(fault.Internal, "panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	if call.Route.Search {
+		if err := call.parseSearchBody(); err != nil {
+			return err
+		}
+	}
+	if err := call.checkParams(); err != nil {
+		return err
+	}
+	return call.Route.Handle(call)
+}
+
+// setDeadline bounds the whole call, a slow client's reading and writing included.
+func (c *Call) setDeadline() context.CancelFunc {
+	control := http.NewResponseController(c.Gin.Writer)
+	if c.Route.Lane == LongLane {
+		_ = control.SetWriteDeadline(time.Time{}) // An earlier call on this connection may have set one.
+		return func() {}
+	}
+	deadline := time.Now().Add(c.handler.Limits.Timeout)
+	if c.Gin.Request.ContentLength != 0 {
+		_ = control.SetReadDeadline(deadline) // Fails only for a writer that has no connection.
+	}
+	_ = control.SetWriteDeadline(deadline.Add(5 * time.Second)) // Leaves time to say that the deadline passed.
+	var cancel context.CancelFunc
+	c.Ctx, cancel = context.WithDeadline(c.Ctx, deadline)
+	return cancel
+}

@@ -1,0 +1,81 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/odograph/odograph/internal/catalog"
+)
+
+// Call is one request on its way through the gate and a handler.
+type Call struct {
+	Route *Route
+	Gin   *gin.Context
+	// Ctx ends when the caller leaves or the call's time is up.
+	Ctx context.Context
+	Now time.Time
+
+	// Tenant, Role and KeyID say who is calling. The gate sets them.
+	Tenant catalog.Tenant
+	Role   Role
+	KeyID  string
+	// GateState is the gate's own, from Admit to Done.
+	GateState any
+
+	// RecordsWritten and Subjects are set by handlers, for metering and the audit log.
+	RecordsWritten int
+	// Subjects are the ids whose tracks or orders the call read or erased.
+	Subjects []string
+
+	handler  *handler
+	params   url.Values
+	reserved int64
+}
+
+// Key returns the key that the caller sent, or "".
+func (c *Call) Key() string {
+	if scheme, key, _ := strings.Cut(c.Gin.GetHeader("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(key)
+	}
+	if c.Route.KeyParam != "" {
+		return c.Param(c.Route.KeyParam)
+	}
+	return ""
+}
+
+// BytesRead returns the size of the reply's body so far.
+func (c *Call) BytesRead() int { return max(c.Gin.Writer.Size(), 0) }
+
+// JSON replies 200 with a value.
+func (c *Call) JSON(value any) error { return c.Reply(http.StatusOK, value) }
+
+// Reply replies with a status and a JSON value, or no body for nil.
+func (c *Call) Reply(status int, value any) error {
+	if value == nil {
+		c.Gin.Status(status)
+		return nil
+	}
+	body, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return c.Data(status, "application/json", append(body, '\n'))
+}
+
+// Data replies with bytes.
+func (c *Call) Data(status int, mediaType string, body []byte) error {
+	c.Gin.Data(status, mediaType, body)
+	return nil
+}
+
+// Accepted is the reply to a write of records.
+func (c *Call) Accepted(records int) error {
+	c.RecordsWritten = records
+	return c.JSON(map[string]int{"accepted": records})
+}

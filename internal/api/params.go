@@ -1,0 +1,188 @@
+package api
+
+import (
+	"cmp"
+	"errors"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/odograph/odograph/internal/catalog"
+	"github.com/odograph/odograph/internal/fault"
+	"github.com/odograph/odograph/internal/geo"
+	"github.com/odograph/odograph/internal/tracks"
+	"github.com/odograph/odograph/schema"
+)
+
+// QueryParams returns the names of the parameters that Call.Query and Call.WithDataset read, and some more.
+func QueryParams(more ...string) []string {
+	return append([]string{"dataset", "bbox", "near", "radius", "polygon", "from", "to", "id", "where"}, more...)
+}
+
+func (c *Call) parseQuery() (err error) {
+	if c.params, err = url.ParseQuery(c.Gin.Request.URL.RawQuery); err != nil {
+		return fault.New(fault.Invalid, "query string: %w", err)
+	}
+	return nil
+}
+
+func (c *Call) checkParams() error {
+	if c.Route.AnyParams || c.Route.Page {
+		return nil
+	}
+	for name := range c.params {
+		if !slices.Contains(c.Route.Params, name) && (name == "" || name != c.Route.KeyParam) {
+			return fault.New(fault.Invalid, "%.60s: is not a parameter of this route, which takes %s", name, cmp.Or(strings.Join(c.Route.Params, ", "), "none"))
+		}
+		if len(c.params[name]) > 1 && !slices.Contains(repeatableParams(), name) {
+			return fault.New(fault.Invalid, "%s: is given more than once", name)
+		}
+	}
+	return nil
+}
+
+// repeatableParams are the names that stand for a list on any route that has them.
+func repeatableParams() []string {
+	return []string{"id", "where", "group", "item", "stage", "state", "owner", "user", "queue"}
+}
+
+// Param returns a query parameter, or "".
+func (c *Call) Param(name string) string { return c.params.Get(name) }
+
+// Params returns every value of a parameter that may be repeated.
+func (c *Call) Params(name string) []string { return c.params[name] }
+
+// AllParams returns the query, for a route with AnyParams.
+func (c *Call) AllParams() url.Values { return c.params }
+
+// PathParam returns a decoded part of the path.
+func (c *Call) PathParam(name string) string {
+	value, _ := url.PathUnescape(c.Gin.Param(name)) // net/http has refused bad escapes.
+	return value
+}
+
+// PathID returns an id from the path, and notes it as a subject of the call.
+func (c *Call) PathID(name string) (string, error) {
+	id := c.PathParam(name)
+	if err := schema.CheckID(name, id); err != nil {
+		return "", err
+	}
+	c.Subjects = append(c.Subjects, id)
+	return id, nil
+}
+
+// Int returns a whole-number parameter from low to high, or fallback if it is absent.
+func (c *Call) Int(name string, fallback, low, high int) (int, error) {
+	if !c.params.Has(name) {
+		return fallback, nil
+	}
+	value, err := strconv.Atoi(c.Param(name))
+	if err != nil || value < low || value > high {
+		return 0, fault.New(fault.Invalid, "%s: %.40q is not a whole number from %d to %d", name, c.Param(name), low, high)
+	}
+	return value, nil
+}
+
+// Float returns a number from low to high, or fallback if it is absent.
+func (c *Call) Float(name string, fallback, low, high float64) (float64, error) {
+	if !c.params.Has(name) {
+		return fallback, nil
+	}
+	value, err := strconv.ParseFloat(c.Param(name), 64)
+	if inRange := low <= value && value <= high; err != nil || !inRange {
+		return 0, fault.New(fault.Invalid, "%s: %.40q is not a number from %g to %g", name, c.Param(name), low, high)
+	}
+	return value, nil
+}
+
+// Choice returns a parameter that is one of some words; the first of them if it is absent.
+func (c *Call) Choice(name string, words ...string) (string, error) {
+	value := cmp.Or(c.Param(name), words[0])
+	if !slices.Contains(words, value) {
+		return "", fault.New(fault.Invalid, "%s: %.40q is not one of %s", name, value, strings.Join(words, ", "))
+	}
+	return value, nil
+}
+
+// Time returns a time parameter, or the zero time if it is absent.
+func (c *Call) Time(name string) (time.Time, error) {
+	text := c.Param(name)
+	if text == "" {
+		return time.Time{}, nil
+	}
+	// The plus of an offset that was typed into a URL arrives as a space.
+	if at := len(text) - len("+08:00"); at > len("2006-01-02T") && text[at] == ' ' {
+		text = text[:at] + "+" + text[at+1:]
+	}
+	t, err := schema.ParseTime(text)
+	if err != nil {
+		return t, fault.New(fault.Invalid, "%s: %w", name, err)
+	}
+	if t.IsZero() {
+		t = t.Add(time.Nanosecond) // The year 1 was asked for, which is not the same as no bound.
+	}
+	return t, nil
+}
+
+// Span returns from and to. Either may be absent.
+func (c *Call) Span() (schema.Interval, error) {
+	from, fromErr := c.Time("from")
+	to, toErr := c.Time("to")
+	if err := cmp.Or(fromErr, toErr); err != nil {
+		return schema.Interval{}, err
+	}
+	if !to.IsZero() && from.After(to) {
+		return schema.Interval{}, fault.New(fault.Invalid, "from: %s is after to, %s", schema.FormatTime(from), schema.FormatTime(to))
+	}
+	return schema.Between(from, to), nil
+}
+
+// Position returns a required LON,LAT parameter.
+func (c *Call) Position(name string) (lon, lat float64, err error) {
+	if lon, lat, err = geo.ParsePosition(c.Param(name)); err != nil {
+		return 0, 0, fault.New(fault.Invalid, "%s: %w", name, err)
+	}
+	return lon, lat, nil
+}
+
+// Area returns bbox, near with radius, or polygon; nil if there is none.
+func (c *Call) Area() (geo.Shape, error) {
+	shape, err := geo.ParseArea(c.Param("bbox"), c.Param("near"), c.Param("radius"), c.Param("polygon"))
+	if err != nil {
+		return nil, &fault.Error{Kind: fault.Invalid, Err: err}
+	}
+	return shape, nil
+}
+
+// Query returns the area, time, ids and conditions of a point route. Each may be absent.
+func (c *Call) Query() (tracks.Query, error) {
+	shape, shapeErr := c.Area()
+	span, spanErr := c.Span()
+	where, whereErr := schema.ParseFilter(c.Params("where"))
+	q := tracks.Query{Shape: shape, Span: span, IDs: c.Params("id"), Where: where}
+	if len(q.IDs) > tracks.MaxIDs {
+		return q, fault.New(fault.Invalid, "id: a query may name %d ids at most", tracks.MaxIDs)
+	}
+	for _, id := range q.IDs {
+		if err := schema.CheckID("id", id); err != nil {
+			return q, err
+		}
+	}
+	c.Subjects = append(c.Subjects, q.IDs...)
+	return q, cmp.Or(shapeErr, spanErr, whereErr)
+}
+
+// DatasetName returns the dataset parameter, or the default.
+func (c *Call) DatasetName() string { return cmp.Or(c.Param("dataset"), schema.DefaultName) }
+
+// WithDataset calls read on the call's dataset, perhaps twice, so read must not reply. A dataset that
+// does not exist gives 404, but for the default one: then read is not called, and the answer is empty.
+func (c *Call) WithDataset(read func(catalog.Dataset) error) error {
+	err := c.handler.Catalog.WithDataset(c.Ctx, c.Tenant, c.DatasetName(), false, read)
+	if errors.Is(err, catalog.ErrNoDataset) && c.DatasetName() == schema.DefaultName {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,255 @@
+package api
+
+import (
+	"cmp"
+	"encoding/hex"
+	"errors"
+	"net/http"
+
+	"github.com/odograph/odograph/internal/catalog"
+	"github.com/odograph/odograph/internal/fault"
+	"github.com/odograph/odograph/internal/tracks"
+	"github.com/odograph/odograph/schema"
+)
+
+const (
+	// DefaultPageLimit is the size of a page, and of the small tier's answer, unless limit says otherwise.
+	DefaultPageLimit = 10_000
+	// MaxSmallLimit bounds the small tier, and a page of ids.
+	MaxSmallLimit = 100_000
+	// iteratorPoints is about a minute of paging. Above it, explain advises an export.
+	iteratorPoints = 50_000_000
+	// explainedRanges is how many key ranges explain lists.
+	explainedRanges = 1000
+)
+
+type pointRoutes struct {
+	catalog *catalog.Catalog
+	tracks  *tracks.Service
+	packer  *tracks.Packer
+}
+
+// PointRoutes writes, reads and packs points.
+func PointRoutes(cat *catalog.Catalog, service *tracks.Service, packer *tracks.Packer) []Route {
+	r := pointRoutes{cat, service, packer}
+	const get, post = http.MethodGet, http.MethodPost
+	return []Route{
+		{Method: post, Path: "/v1/points", Role: Write, Lane: WriteLane, Params: []string{"dataset"}, Handle: r.write},
+		{Method: get, Path: "/v1/points", Role: Read, Lane: ScanLane, Params: QueryParams("limit", "format"), Search: true, Handle: r.small},
+		{Method: get, Path: "/v1/points/scan", Role: Read, Lane: ScanLane, Params: QueryParams("limit", "cursor", "format"), Search: true, Handle: r.scan},
+		{Method: get, Path: "/v1/points/explain", Role: Read, Lane: ScanLane, Params: QueryParams(), Search: true, Handle: r.explain},
+		{Method: get, Path: "/v1/tracks", Role: Read, Lane: ScanLane, Params: QueryParams("limit", "cursor"), Search: true, Handle: r.visitors},
+		{Method: get, Path: "/v1/tracks/{id}", Role: Read, Params: []string{"dataset", "from", "to", "where", "order", "limit", "cursor", "format"}, Handle: r.track},
+		{Method: get, Path: "/v1/tracks/{id}/latest", Role: Read, Params: []string{"dataset", "from", "to", "where"}, Handle: r.latest},
+		{Method: post, Path: "/v1/pack", Role: Admin, Lane: LongLane, Params: []string{"dataset"}, Handle: r.pack},
+	}
+}
+
+// AreaQuery is Query for a route that needs an area, or else ids.
+func (c *Call) AreaQuery() (tracks.Query, error) {
+	q, err := c.Query()
+	if err == nil && q.Shape == nil && len(q.IDs) == 0 {
+		err = fault.New(fault.Invalid, "an area is missing: give bbox=W,S,E,N, or near=LON,LAT with radius=METRES, or polygon=GEOJSON; the whole world is bbox=-180,-90,180,90")
+	}
+	return q, err
+}
+
+// QueryScope returns what ties a cursor to a query on one generation of a dataset.
+func QueryScope(ds catalog.Dataset, q tracks.Query) []any {
+	scope := []any{ds.Name, ds.Generation, q.Span, q.IDs, q.Where}
+	if q.Shape != nil {
+		scope = append(scope, q.Shape.Bounds())
+	}
+	return scope
+}
+
+func (r pointRoutes) small(c *Call) error {
+	q, queryErr := c.AreaQuery()
+	limit, limitErr := c.PageLimit(DefaultPageLimit, MaxSmallLimit)
+	if err := cmp.Or(queryErr, limitErr); err != nil {
+		return err
+	}
+	var points *schema.Batch
+	err := c.WithDataset(func(ds catalog.Dataset) (err error) {
+		points, err = r.tracks.Whole(c.Ctx, ds, q, limit)
+		return err
+	})
+	if errors.Is(err, tracks.ErrTooMany) {
+		return fault.New(fault.Unanswerable, "limit: more than %d points (or %d MB) match; page through them with the iterator tier, /v1/points/scan, or raise limit, up to %d",
+			limit, tracks.MaxPageBytes>>20, MaxSmallLimit)
+	}
+	if err != nil {
+		return err
+	}
+	return c.Points(points, "")
+}
+
+func (r pointRoutes) scan(c *Call) error {
+	q, err := c.AreaQuery()
+	if err != nil {
+		return err
+	}
+	points, next, err := r.page(c, q, false)
+	if err != nil {
+		return err
+	}
+	return c.Points(points, next)
+}
+
+func (c *Call) trackQuery() (tracks.Query, error) {
+	id, idErr := c.PathID("id")
+	q, queryErr := c.Query()
+	q.IDs = []string{id}
+	return q, cmp.Or(idErr, queryErr)
+}
+
+func (r pointRoutes) track(c *Call) error {
+	q, queryErr := c.trackQuery()
+	order, orderErr := c.Choice("order", "asc", "desc")
+	if err := cmp.Or(queryErr, orderErr); err != nil {
+		return err
+	}
+	points, next, err := r.page(c, q, order == "desc")
+	if err != nil {
+		return err
+	}
+	return c.Track(points, next)
+}
+
+func (r pointRoutes) page(c *Call, q tracks.Query, descending bool) (points *schema.Batch, next string, err error) {
+	page := tracks.Page{Descending: descending}
+	if page.Limit, err = c.PageLimit(DefaultPageLimit, tracks.MaxPagePoints); err != nil {
+		return nil, "", err
+	}
+	read := false
+	err = c.WithDataset(func(ds catalog.Dataset) error {
+		scope := append(QueryScope(ds, q), descending)
+		if _, err := c.Cursor(&page.After, scope...); err != nil {
+			return err
+		}
+		result, err := r.tracks.Scan(c.Ctx, ds, q, page)
+		if points, read = result.Points, err == nil; result.Next != nil {
+			next = c.NextCursor(result.Next, scope...)
+		}
+		return err
+	})
+	if err == nil && !read {
+		_, err = c.Cursor(&page.After) // With no dataset, no cursor is good.
+	}
+	return points, next, err
+}
+
+func (r pointRoutes) latest(c *Call) error {
+	q, err := c.trackQuery()
+	if err != nil {
+		return err
+	}
+	var point schema.Point
+	var found bool
+	err = c.WithDataset(func(ds catalog.Dataset) (err error) {
+		point, found, err = r.tracks.Newest(c.Ctx, ds, q)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if !found {
+		return fault.New(fault.NotFound, "id: there is no point of %q in dataset %s", q.IDs[0], c.DatasetName())
+	}
+	return c.JSON(point)
+}
+
+func (r pointRoutes) visitors(c *Call) error {
+	q, queryErr := c.AreaQuery()
+	limit, limitErr := c.Int("limit", DefaultPageLimit, 1, MaxSmallLimit)
+	if err := cmp.Or(queryErr, limitErr, c.Reserve(MaxSmallLimit*pageBytesPerPoint)); err != nil {
+		return err
+	}
+	type visitor struct {
+		ID    string `json:"id"`
+		First string `json:"first"`
+		Last  string `json:"last"`
+		Count int    `json:"count"`
+	}
+	reply := struct {
+		Tracks []visitor `json:"tracks"`
+		Next   string    `json:"next,omitempty"`
+	}{Tracks: []visitor{}}
+	err := c.WithDataset(func(ds catalog.Dataset) error {
+		var after string
+		if _, err := c.Cursor(&after, QueryScope(ds, q)...); err != nil {
+			return err
+		}
+		visitors, more, err := r.tracks.Visitors(c.Ctx, ds, q, after, limit)
+		for _, v := range visitors {
+			reply.Tracks = append(reply.Tracks, visitor{v.ID, string(schema.AppendTime(nil, v.First)), string(schema.AppendTime(nil, v.Last)), v.Count})
+		}
+		if more {
+			reply.Next = c.NextCursor(visitors[len(visitors)-1].ID, QueryScope(ds, q)...)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return c.JSON(reply)
+}
+
+func (r pointRoutes) explain(c *Call) error {
+	q, err := c.AreaQuery()
+	if err != nil {
+		return err
+	}
+	type keyRange struct {
+		Start string `json:"start"`
+		Stop  string `json:"stop"`
+	}
+	reply := struct {
+		Tier       string     `json:"tier"`
+		Estimate   int64      `json:"estimate"`
+		Table      string     `json:"table,omitempty"`
+		RangeCount int        `json:"range_count"`
+		Ranges     []keyRange `json:"ranges"`
+	}{Tier: "small", Ranges: []keyRange{}}
+	err = c.WithDataset(func(ds catalog.Dataset) error {
+		plan, err := r.tracks.Explain(c.Ctx, ds, q)
+		reply.Estimate, reply.Table, reply.RangeCount = plan.Estimate, plan.Table.String(), len(plan.Ranges)
+		for _, keys := range plan.Ranges[:min(len(plan.Ranges), explainedRanges)] {
+			reply.Ranges = append(reply.Ranges, keyRange{hex.EncodeToString(keys.Start), hex.EncodeToString(keys.Stop)})
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if reply.Estimate > iteratorPoints {
+		reply.Tier = "offline"
+	} else if reply.Estimate > DefaultPageLimit {
+		reply.Tier = "iterator"
+	}
+	return c.JSON(reply)
+}
+
+// pack drains the dataset that is named, or else all of the tenant's.
+func (r pointRoutes) pack(c *Call) error {
+	var total tracks.PackReport
+	drain := func(ds catalog.Dataset) error {
+		report, err := r.packer.Drain(c.Ctx, ds)
+		total.Rows, total.Blocks = total.Rows+report.Rows, total.Blocks+report.Blocks
+		return err
+	}
+	var datasets []catalog.Dataset
+	var err error
+	if c.Param("dataset") != "" {
+		err = c.WithDataset(drain)
+	} else {
+		datasets, err = r.catalog.Datasets(c.Ctx, c.Tenant)
+	}
+	for i := 0; err == nil && i < len(datasets); i++ {
+		err = drain(datasets[i])
+	}
+	if err != nil {
+		return err
+	}
+	return c.JSON(total)
+}

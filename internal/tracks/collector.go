@@ -1,0 +1,144 @@
+package tracks
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/odograph/odograph/internal/catalog"
+	"github.com/odograph/odograph/schema"
+)
+
+// pagePatience is how long a page may search before it is returned short, with a cursor.
+const pagePatience = 10 * time.Second
+
+// collector keeps the first points of an answer as blocks arrive in any order, in memory
+// that depends on the page's limit alone. Several goroutines may add to it.
+type collector struct {
+	page Page
+	// whole asks for ErrTooMany rather than for a first page.
+	whole    bool
+	decoders *sync.Pool
+	began    time.Time
+
+	mu    sync.Mutex
+	batch *schema.Batch
+	// selection's span narrows once the page is full, since nothing past its last point is wanted.
+	selection schema.Selection
+	next      *Position
+	sorted    bool
+}
+
+func (s *Service) newCollector(ds catalog.Dataset, q Query, page Page) *collector {
+	c := &collector{page: page, decoders: &s.decoders, began: time.Now(), batch: new(schema.Batch)}
+	c.selection = schema.Selection{Span: ds.Visible(q.Span), Area: q.Shape, Where: q.Where}
+	if after := page.After; after != nil && page.Descending {
+		c.selection.Span.To = min(c.selection.Span.To, after.Time+1)
+	} else if after != nil {
+		c.selection.Span.From = max(c.selection.Span.From, after.Time)
+	}
+	return c
+}
+
+// wanted returns the part of a span that can still add to the page.
+func (c *collector) wanted(span schema.Interval) schema.Interval {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return span.Intersect(c.selection.Span)
+}
+
+// add takes the points of a block that lie in a window of time.
+func (c *collector) add(block []byte, window schema.Interval) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	selection := c.selection
+	if selection.Span = selection.Span.Intersect(window); selection.Span.Empty() {
+		return nil
+	}
+	decoder := c.decoders.Get().(*schema.BlockDecoder)
+	defer c.decoders.Put(decoder)
+	before := c.batch.Len()
+	if err := decoder.Append(c.batch, block, &selection); err != nil {
+		return err
+	}
+	if c.page.After != nil && selection.Span.Contains(c.page.After.Time) {
+		c.batch.Samples = c.batch.Samples[:before+len(slices.DeleteFunc(c.batch.Samples[before:], c.returnedBefore))]
+	}
+	c.sorted = c.sorted && c.batch.Len() == before
+	if c.batch.Len() > 2*c.page.Limit+blockPoints || c.batch.Size() > 2*MaxPageBytes {
+		c.trim()
+	}
+	if c.whole && c.next != nil {
+		return ErrTooMany
+	}
+	return nil
+}
+
+func (c *collector) returnedBefore(s schema.Sample) bool {
+	after := c.page.After
+	if s.Time != after.Time {
+		return false
+	}
+	point := c.batch.Point(s)
+	if !after.Tied {
+		point.Attrs = schema.Attrs{}
+	}
+	order := schema.ComparePoints(point, schema.Point{
+		ID: after.ID, Time: point.Time, Lon: schema.Degrees(after.Lon), Lat: schema.Degrees(after.Lat), Attrs: after.Attrs,
+	})
+	return order == 0 || order < 0 != c.page.Descending
+}
+
+// trim puts the points in the page's order, and drops those that do not fit.
+func (c *collector) trim() {
+	if c.sorted {
+		return
+	}
+	c.sorted = true
+	if c.batch.Normalize(); c.page.Descending {
+		slices.Reverse(c.batch.Samples)
+	}
+	if c.batch.Len() <= c.page.Limit && c.batch.Size() <= MaxPageBytes && c.next == nil {
+		return
+	}
+	all := c.batch
+	if c.batch = all.Head(c.page.Limit, MaxPageBytes); c.batch.Len() == all.Len() {
+		return
+	}
+	c.page.Limit = c.batch.Len()
+	first, last, dropped := all.Samples[0], all.Samples[c.page.Limit-1], all.Samples[c.page.Limit]
+	c.next = &Position{Time: last.Time, ID: all.IDs()[last.ID], Lon: last.Lon, Lat: last.Lat, Window: max(last.Time-first.Time, 1)}
+	// A cursor carries attributes, which may be long, only when they are needed to tell two records apart.
+	if dropped.Attrs = last.Attrs; dropped == last {
+		c.next.Tied, c.next.Attrs = true, all.AttrsOf(last)
+	}
+	if c.page.Descending {
+		c.selection.Span.From = last.Time
+	} else {
+		c.selection.Span.To = last.Time + 1
+	}
+}
+
+// done is called when everything up to the end of a window, in the page's order, has been added.
+// It says whether to stop there.
+func (c *collector) done(window schema.Interval) bool {
+	if c.batch.Len() > c.page.Limit {
+		c.trim()
+	}
+	if c.next != nil || c.whole || time.Since(c.began) < pagePatience {
+		return c.next != nil
+	}
+	if c.trim(); c.next == nil {
+		// With no id, a position comes before every record of its time.
+		c.next = &Position{Time: window.To, Window: window.To - window.From}
+		if c.page.Descending {
+			c.next.Time = window.From
+		}
+	}
+	return true
+}
+
+func (c *collector) result() Result {
+	c.trim()
+	return Result{Points: c.batch, Next: c.next}
+}

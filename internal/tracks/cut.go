@@ -1,0 +1,140 @@
+package tracks
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/odograph/odograph/internal/geo"
+	"github.com/odograph/odograph/internal/kv"
+	"github.com/odograph/odograph/schema"
+)
+
+const (
+	// blockPoints is where a row is cut. A block of this size takes about 16 KB, one HBase block,
+	// and decodes in a tenth of the time of a round trip; smaller ones repeat their ids too often.
+	blockPoints = 4096
+	// blockBytes caps a block whose points have large attributes.
+	blockBytes = 256 << 10
+)
+
+// cutter turns the sorted points of a row into blocks.
+type cutter struct {
+	table   pointTable
+	batch   *schema.Batch
+	kind    schema.BlockKind
+	encoder *schema.BlockEncoder
+	scratch []byte
+}
+
+// cut keeps a quiet row whole, and cuts a crowded one by the next geohash character,
+// then by time slice, then by count.
+func (c *cutter) cut(cells []kv.Cell, samples []schema.Sample) []kv.Cell {
+	if len(samples) <= blockPoints {
+		return c.appendBlock(cells, samples)
+	}
+	if c.table.index == schema.GeoIndex && c.subcell(samples) == schema.Any {
+		for group := range groupBy(samples, func(s schema.Sample) uint64 { return uint64(c.subcellOf(s)) }) {
+			cells = c.cut(cells, group)
+		}
+		return cells
+	}
+	for slice := range periods(samples, c.table.buckets.SliceMillis) {
+		for chunk := range slices.Chunk(slice, blockPoints) {
+			cells = c.appendBlock(cells, chunk)
+		}
+	}
+	return cells
+}
+
+func (c *cutter) appendBlock(cells []kv.Cell, samples []schema.Sample) []kv.Cell {
+	c.scratch = c.encoder.Append(c.scratch[:0], c.batch, samples)
+	if half := len(samples) / 2; half > 0 && (len(c.scratch) > blockBytes || c.textBytes(samples) > schema.MaxBlockTextBytes/8) {
+		return c.appendBlock(c.appendBlock(cells, samples[:half]), samples[half:])
+	}
+	label := schema.BlockLabel{Kind: c.kind, Points: len(samples)}
+	if first := c.table.buckets.Slice(samples[0].Time); first == c.table.buckets.Slice(samples[len(samples)-1].Time) {
+		label.Slice = first
+	}
+	if c.table.index == schema.GeoIndex {
+		label.Subcell = c.subcell(samples)
+	}
+	return append(cells, kv.Cell{Qualifier: label.Name(c.scratch), Value: slices.Clone(c.scratch)})
+}
+
+// textBytes bounds what the attributes take once decoded, which a small block does not.
+func (c *cutter) textBytes(samples []schema.Sample) int {
+	total := 0
+	for _, s := range samples {
+		total += c.batch.AttrsOf(s).Size()
+	}
+	return total
+}
+
+// subcell returns the subcell that holds all the samples, or Any.
+func (c *cutter) subcell(samples []schema.Sample) byte {
+	first := c.subcellOf(samples[0])
+	for _, s := range samples[1:] {
+		if c.subcellOf(s) != first {
+			return schema.Any
+		}
+	}
+	return first
+}
+
+func (c *cutter) subcellOf(s schema.Sample) byte {
+	return schema.Subcell(geo.CellOf(s.Lon, s.Lat, c.table.layout.Precision+1))
+}
+
+// periods cuts samples that are sorted by time at every multiple of millis.
+func periods(samples []schema.Sample, millis int64) iter.Seq[[]schema.Sample] {
+	return func(yield func([]schema.Sample) bool) {
+		for len(samples) > 0 {
+			end := samples[0].Time - samples[0].Time%millis + millis
+			n, _ := slices.BinarySearchFunc(samples, end, func(s schema.Sample, end int64) int {
+				if s.Time < end {
+					return -1
+				}
+				return 1
+			})
+			if !yield(samples[:n]) {
+				return
+			}
+			samples = samples[n:]
+		}
+	}
+}
+
+// groupBy yields the samples that share a key, each group in its original order.
+func groupBy(samples []schema.Sample, key func(schema.Sample) uint64) iter.Seq[[]schema.Sample] {
+	return func(yield func([]schema.Sample) bool) {
+		numbers := map[uint64]int32{}
+		groupOf := make([]int32, len(samples))
+		var ends []int
+		for i, s := range samples {
+			k := key(s)
+			number, known := numbers[k]
+			if !known {
+				number = int32(len(ends))
+				numbers[k], ends = number, append(ends, 0)
+			}
+			groupOf[i] = number
+			ends[number]++
+		}
+		start := 0
+		for number, size := range ends {
+			ends[number], start = start, start+size
+		}
+		grouped := make([]schema.Sample, len(samples))
+		for i, number := range groupOf {
+			grouped[ends[number]] = samples[i]
+			ends[number]++
+		}
+		start = 0
+		for _, end := range ends {
+			if !yield(grouped[start:end]) {
+				return
+			}
+			start = end
+		}
+	}
+}

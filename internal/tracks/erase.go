@@ -1,0 +1,126 @@
+package tracks
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/odograph/odograph/internal/catalog"
+	"github.com/odograph/odograph/internal/fault"
+	"github.com/odograph/odograph/internal/kv"
+	"github.com/odograph/odograph/schema"
+)
+
+// guardLife is how long the guard of an emptied row stays, to stop any rewrite that is still in flight.
+const guardLife = 10 * time.Minute
+
+// erasure names the points to remove.
+type erasure struct {
+	id   string
+	span schema.Interval
+	// found is called with the doomed points of a row before they go.
+	found func(context.Context, *schema.Batch) error
+}
+
+// Erase removes an id's points in a span from both tables, below the floor too, and returns about how
+// many there were. The packer cannot bring them back. After an error, call it again.
+func (s *Service) Erase(ctx context.Context, ds catalog.Dataset, id string, span schema.Interval) (int, error) {
+	track, geo := s.points(ds, schema.TrackIndex), s.points(ds, schema.GeoIndex)
+	days, err := track.listDays(ctx, []string{id}, span)
+	if err != nil {
+		return 0, err
+	}
+	var keys []string
+	for _, day := range days {
+		keys = append(keys, string(day[0]))
+	}
+	erased := 0
+	// The track is the only index of an id's geo rows, so it goes last.
+	eraseFromGeo := func(ctx context.Context, doomed *schema.Batch) error {
+		doomed.Normalize()
+		erased += doomed.Len()
+		var keys []string
+		for key := range geo.byRow(doomed) {
+			keys = append(keys, string(key))
+		}
+		return s.scrub(ctx, ds, geo, keys, &erasure{id: id, span: span})
+	}
+	// One day at a time, so that each rewrite fits its timeout.
+	for key := range slices.Chunk(keys, 1) {
+		if err := s.scrub(ctx, ds, track, key, &erasure{id: id, span: span, found: eraseFromGeo}); err != nil {
+			return 0, err
+		}
+	}
+	return erased, nil
+}
+
+// scrub removes points from rows. A row is clean once it has been read without them after a change
+// of its guard: any rewrite that read the points earlier can then no longer be applied.
+func (s *Service) scrub(ctx context.Context, ds catalog.Dataset, table pointTable, keys []string, e *erasure) error {
+	var work workEntries
+	due := s.now().Add(guardLife + time.Minute).UnixMilli()
+	for _, key := range keys {
+		work.add(schema.Settling, due, schema.WorkRow{Index: table.index, Key: key})
+	}
+	if err := work.put(ctx, s.table(ds, ds.Tables().Work)); err != nil {
+		return err
+	}
+	w := &rewriter{table: table, now: s.now, erasure: e, onDamage: func(err error) error { return err }}
+	for pending := range slices.Chunk(keys, listedRows) {
+		for pass := 0; len(pending) > 0; pass++ {
+			if pass == maxListings {
+				return fault.New(fault.Conflict, "points of %q keep arriving in the time being erased; stop them, and erase again", e.id)
+			}
+			if err := w.scrubOnce(ctx, pending); err != nil {
+				return err
+			}
+			maps.Copy(w.disturbed, w.rewritten)
+			pending = slices.Sorted(maps.Keys(w.disturbed))
+		}
+	}
+	return nil
+}
+
+func (w *rewriter) scrubOnce(ctx context.Context, keys []string) error {
+	guards := make([]kv.Row, len(keys))
+	for i, key := range keys {
+		guards[i] = kv.Row{Key: []byte(key), Cells: []kv.Cell{newGuard(w.now())}}
+	}
+	if err := w.table.Put(ctx, guards...); err != nil {
+		return err
+	}
+	rows, err := w.table.list(ctx, keys)
+	if err != nil {
+		return err
+	}
+	var all []rewrite
+	for _, row := range rows {
+		blocks, err := blocksOf(row)
+		if err != nil {
+			return err
+		}
+		all = append(all, rewrites(row.Key, blocks, schema.Interim)...)
+	}
+	return w.run(ctx, all)
+}
+
+// prepare returns the blocks that hold doomed points.
+func (e *erasure) prepare(ctx context.Context, decoder *schema.BlockDecoder, key []byte, blocks []block) ([]block, error) {
+	selection := schema.Selection{Span: e.span, IDs: func(id string) bool { return id == e.id }}
+	doomed := new(schema.Batch)
+	var holding []block
+	for _, b := range blocks {
+		before := doomed.Len()
+		if err := decoder.Append(doomed, b.Value, &selection); err != nil {
+			return nil, damaged(key, err)
+		}
+		if doomed.Len() > before {
+			holding = append(holding, b)
+		}
+	}
+	if len(holding) == 0 || e.found == nil {
+		return holding, nil
+	}
+	return holding, e.found(ctx, doomed)
+}

@@ -1,0 +1,81 @@
+package tracks
+
+import (
+	"context"
+	"slices"
+
+	"github.com/odograph/odograph/internal/catalog"
+	"github.com/odograph/odograph/internal/geo"
+	"github.com/odograph/odograph/internal/kv"
+	"github.com/odograph/odograph/schema"
+)
+
+// Expire frees the space of the whole days below a dataset's floor, which readers already skip.
+// It costs one small read when there are none. After an error, call it again.
+func (s *Service) Expire(ctx context.Context, ds catalog.Dataset) error {
+	expired := schema.Interval{To: ds.Floor - ds.Floor%schema.DayMillis}
+	ds.Floor = 0
+	ranges, err := s.Ranges(ctx, ds, Query{Shape: geo.World(), Span: expired})
+	if len(ranges) == 0 || err != nil {
+		return err
+	}
+	for _, index := range []schema.Index{schema.GeoIndex, schema.TrackIndex} {
+		table := s.points(ds, index)
+		if index == schema.TrackIndex {
+			ranges = []kv.Range{{}} // Time comes after the id in these keys.
+		}
+		err := deleteRows(ctx, table, ranges, func(key []byte) (bool, error) {
+			bucket, err := table.bucketOf(key)
+			return bucket.To <= expired.To, err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	// The registry goes last, since it is what says that there is work left.
+	days := []kv.Range{{Stop: schema.CellsKey(expired.To)}}
+	return deleteRows(ctx, s.table(ds, ds.Tables().Cells), days, func([]byte) (bool, error) { return true, nil })
+}
+
+func deleteRows(ctx context.Context, table kv.Table, ranges []kv.Range, doomed func(key []byte) (bool, error)) error {
+	var deletions []kv.Deletion
+	for row, err := range table.Scan(ctx, kv.Scan{Ranges: ranges, Columns: kv.Columns{KeysOnly: true}}) {
+		if err != nil {
+			return err
+		}
+		if doomed, err := doomed(row.Key); err != nil {
+			return err
+		} else if !doomed {
+			continue
+		}
+		deletion := kv.Deletion{Key: slices.Clone(row.Key)}
+		for _, cell := range row.Cells {
+			deletion.Qualifiers = append(deletion.Qualifiers, slices.Clone(cell.Qualifier))
+		}
+		if deletions = append(deletions, deletion); len(deletions) == listedRows {
+			if err := table.Delete(ctx, deletions...); err != nil {
+				return err
+			}
+			deletions = nil
+		}
+	}
+	return table.Delete(ctx, deletions...)
+}
+
+// Extent returns the whole days and the coarse cells in which a dataset has, or had, points.
+// The span is empty if there are none.
+func (s *Service) Extent(ctx context.Context, ds catalog.Dataset) (span schema.Interval, bounds geo.Rect, err error) {
+	for day, err := range s.Days(ctx, ds, geo.World(), schema.AllTime()) {
+		if err != nil {
+			return schema.Interval{}, geo.Rect{}, err
+		}
+		if span.Empty() {
+			span, bounds = day.Span, day.Cells[0].Rect()
+		}
+		span.To = day.Span.To
+		for _, cell := range day.Cells {
+			bounds = bounds.Union(cell.Rect())
+		}
+	}
+	return span, bounds, nil
+}

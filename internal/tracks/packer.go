@@ -1,0 +1,245 @@
+package tracks
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"strconv"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
+
+	"github.com/odograph/odograph/internal/catalog"
+	"github.com/odograph/odograph/internal/document"
+	"github.com/odograph/odograph/internal/kv"
+	"github.com/odograph/odograph/schema"
+)
+
+// The defaults of PackerConfig.
+const (
+	DefaultPackDelay = 30 * time.Second
+	DefaultPackRate  = 200_000
+)
+
+const (
+	pollInterval = time.Second
+	// countedEntries bounds what one look at a queue reads for the backlog metric.
+	countedEntries = 1000
+	// A look starts this long before the oldest entry last seen, which spares it the tombstones of consumed
+	// entries and allows for slow writes. Every fullLookInterval it starts from the beginning.
+	lookBack         = time.Minute
+	fullLookInterval = 10 * time.Minute
+)
+
+var errLeaseLost = errors.New("another server has taken over the shard")
+
+// PackerConfig tunes the background packer.
+type PackerConfig struct {
+	// Delay is how long written blocks wait, so that one rewrite takes in many.
+	Delay time.Duration
+	// Rate is the most blocks a second that one server merges.
+	Rate int
+}
+
+// Packer merges the small blocks that live traffic leaves. Any number may run on one store.
+type Packer struct {
+	tracks  *Service
+	catalog *catalog.Catalog
+	config  PackerConfig
+	log     *slog.Logger
+	metrics packerMetrics
+	limiter *rate.Limiter
+	holder  string
+	// marks belongs to the goroutine that calls Step.
+	marks      map[queueID]mark
+	marksSince time.Time
+}
+
+type queueID struct {
+	table kv.TableName
+	shard int
+	queue schema.WorkQueue
+}
+
+// mark is what the last look at a queue found.
+type mark struct {
+	// oldest is the time of its oldest entry, or of the look if it had none.
+	oldest  int64
+	entries int
+	// nextLook is the earliest time at which a new entry can be due.
+	nextLook time.Time
+}
+
+type packerMetrics struct {
+	rows, blocks, failures, damaged prometheus.Counter
+	backlogEntries, backlogAge      prometheus.Gauge
+}
+
+// NewPacker returns a packer for all the datasets in a catalog.
+func NewPacker(tracks *Service, cat *catalog.Catalog, config PackerConfig, log *slog.Logger, registry prometheus.Registerer) *Packer {
+	counter := func(name, help string) prometheus.Counter {
+		return promauto.With(registry).NewCounter(prometheus.CounterOpts{Name: "odograph_pack_" + name, Help: help})
+	}
+	gauge := func(name, help string) prometheus.Gauge {
+		return promauto.With(registry).NewGauge(prometheus.GaugeOpts{Name: "odograph_pack_" + name, Help: help})
+	}
+	return &Packer{
+		tracks: tracks, catalog: cat, config: config, log: log, holder: rand.Text(),
+		limiter: rate.NewLimiter(rate.Limit(config.Rate), config.Rate),
+		metrics: packerMetrics{
+			rows:           counter("rows_total", "Rows rewritten."),
+			blocks:         counter("blocks_total", "Blocks merged away."),
+			failures:       counter("failures_total", "Rounds of packing that failed, and will be tried again."),
+			damaged:        counter("damaged_total", "Rows left alone because they could not be decoded."),
+			backlogEntries: gauge("backlog_entries", "Work entries that wait, counted up to 1,000 for each shard of a dataset."),
+			backlogAge:     gauge("backlog_age_seconds", "How long the oldest work entry has waited."),
+		},
+	}
+}
+
+// Run packs in the background until ctx ends.
+func (p *Packer) Run(ctx context.Context) {
+	ticker := time.NewTicker(pollInterval)
+	defer ticker.Stop()
+	for failing := false; ; {
+		err := p.Step(ctx)
+		if err != nil && ctx.Err() == nil {
+			if p.metrics.failures.Inc(); !failing {
+				p.log.Warn("packing failed, and will be tried again", "error", err)
+			}
+		}
+		failing = err != nil
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// Step packs what is due in every dataset. Only one call may run at a time.
+func (p *Packer) Step(ctx context.Context) error {
+	if now := p.tracks.now(); p.marks == nil || now.Sub(p.marksSince).Abs() > fullLookInterval {
+		p.marks, p.marksSince = map[queueID]mark{}, now
+	}
+	datasets, err := p.catalog.AllDatasets(ctx)
+	if err != nil {
+		return err
+	}
+	var failures []error
+	entries, oldest := 0, p.tracks.now().UnixMilli()
+	for _, ds := range datasets {
+		for _, id := range queuesOf(ds) {
+			err := p.stepQueue(ctx, ds, id)
+			if errors.Is(err, kv.ErrNoTable) {
+				break // The dataset has just been dropped.
+			}
+			if found := p.marks[id]; found.entries > 0 {
+				entries, oldest = entries+found.entries, min(oldest, found.oldest)
+			}
+			if err != nil && !errors.Is(err, errLeaseLost) {
+				failures = append(failures, err)
+				break
+			}
+		}
+	}
+	p.metrics.backlogEntries.Set(float64(entries))
+	p.metrics.backlogAge.Set(p.tracks.now().Sub(time.UnixMilli(oldest)).Truncate(time.Second).Seconds())
+	return errors.Join(failures...)
+}
+
+func queuesOf(ds catalog.Dataset) []queueID {
+	var ids []queueID
+	for _, queue := range []schema.WorkQueue{schema.Written, schema.Settling} {
+		for shard := range schema.WorkShards {
+			ids = append(ids, queueID{ds.TableName(ds.Tables().Work), shard, queue})
+		}
+	}
+	return ids
+}
+
+func (p *Packer) stepQueue(ctx context.Context, ds catalog.Dataset, id queueID) error {
+	now, last := p.tracks.now(), p.marks[id]
+	if now.Before(last.nextLook) {
+		return nil
+	}
+	entries := workRange(id.shard, id.queue, schema.Interval{From: last.oldest - lookBack.Milliseconds(), To: now.UnixMilli() + 1})
+	found := mark{oldest: now.UnixMilli(), nextLook: now.Add(min(p.config.Delay, 5*pollInterval))}
+	scan := kv.Scan{Ranges: []kv.Range{entries}, Columns: kv.Columns{KeysOnly: true}, Limit: countedEntries}
+	for entry, err := range p.tracks.store.Table(id.table).Scan(ctx, scan) {
+		if err != nil {
+			return err
+		}
+		found.oldest, found.entries = min(found.oldest, schema.WorkTime(entry.Key)), found.entries+1
+	}
+	due := time.UnixMilli(found.oldest)
+	if id.queue == schema.Written {
+		due = due.Add(p.config.Delay)
+	}
+	if found.entries > 0 && due.Before(found.nextLook) {
+		found.nextLook = due
+	}
+	if p.marks[id] = found; found.entries == 0 || now.Before(due) {
+		return nil
+	}
+	r := &round{packer: p, dataset: ds, settle: id.queue == schema.Settling}
+	r.pace = func(ctx context.Context, blocks int) error { return p.pace(ctx, id, blocks) }
+	if err := r.pace(ctx, 0); err != nil {
+		return err
+	}
+	if err := r.run(ctx, entries); err != nil {
+		return err
+	}
+	p.marks[id] = mark{oldest: now.UnixMilli()}
+	return nil
+}
+
+// pace holds the packer to its rate, and keeps the lease that spares other servers the same work.
+func (p *Packer) pace(ctx context.Context, id queueID, blocks int) error {
+	for ; blocks > 0; blocks -= p.config.Rate {
+		if err := p.limiter.WaitN(ctx, min(blocks, p.config.Rate)); err != nil {
+			return err
+		}
+	}
+	key := schema.CatalogKey("pack-lease", id.table.String(), strconv.Itoa(id.shard))
+	held, err := document.Lease(ctx, p.catalog.Entries(), key, p.holder, p.tracks.now())
+	if err == nil && !held {
+		return errLeaseLost
+	}
+	return err
+}
+
+// Drain packs whole every row of a dataset that is waiting, due or not, at full speed.
+func (p *Packer) Drain(ctx context.Context, ds catalog.Dataset) (PackReport, error) {
+	// Shards hold different rows, and one's encoding overlaps another's wait for the store.
+	group, ctx := errgroup.WithContext(ctx)
+	rounds := make([]round, schema.WorkShards)
+	// Under steady writes there is always more, so stop at what a server with a fast clock has written by now.
+	written := schema.Interval{To: p.tracks.now().Add(lookBack).UnixMilli()}
+	for shard := range rounds {
+		r := &rounds[shard]
+		*r = round{packer: p, dataset: ds, settle: true, pace: func(context.Context, int) error { return nil }}
+		group.Go(func() error {
+			if err := r.run(ctx, workRange(shard, schema.Written, written)); err != nil {
+				return err
+			}
+			return r.run(ctx, workRange(shard, schema.Settling, schema.AllTime()))
+		})
+	}
+	err := group.Wait()
+	var report PackReport
+	for _, r := range rounds {
+		report.Rows, report.Blocks = report.Rows+r.report.Rows, report.Blocks+r.report.Blocks
+	}
+	return report, err
+}
+
+// skipDamaged reports data that cannot be packed, which must not hold up the rest.
+func (p *Packer) skipDamaged(err error) {
+	p.metrics.damaged.Inc()
+	p.log.Error("the packer leaves a row alone", "error", err)
+}

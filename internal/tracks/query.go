@@ -1,0 +1,147 @@
+package tracks
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/odograph/odograph/internal/catalog"
+	"github.com/odograph/odograph/internal/geo"
+	"github.com/odograph/odograph/schema"
+)
+
+const (
+	// MaxPagePoints bounds a page.
+	MaxPagePoints = 250_000
+	// MaxPageBytes ends a page early when its points have large attributes.
+	MaxPageBytes = 32 << 20
+	// MaxIDs bounds the ids of one query.
+	MaxIDs = 1000
+	// streamPoints is the size of the pages that Pages yields.
+	streamPoints = 100_000
+)
+
+// ErrTooMany means that an answer does not fit the one page that was asked for.
+var ErrTooMany = errors.New("too many points match")
+
+// Query selects points.
+type Query struct {
+	// Shape is nil for everywhere.
+	Shape geo.Shape
+	Span  schema.Interval
+	// IDs, unless empty, keeps only these ids' points, which are then read from their tracks.
+	IDs   []string
+	Where schema.Filter
+}
+
+func (q Query) shape() geo.Shape {
+	if q.Shape == nil {
+		return geo.World()
+	}
+	return q.Shape
+}
+
+// Page asks for a part of an answer.
+type Page struct {
+	// Limit is from 1 to MaxPagePoints.
+	Limit int
+	// After is the Next of the page before, or nil.
+	After *Position
+	// Descending, newest first, needs a query with ids.
+	Descending bool
+}
+
+// Result is one page. It may be short, or even empty, and still have a Next.
+type Result struct {
+	Points *schema.Batch
+	// Next is nil on the last page.
+	Next *Position
+}
+
+// Position is a place in an answer's order. It names a record, not a cell, so packing does not move it.
+type Position struct {
+	Time  int64        `json:"t"`
+	ID    string       `json:"i,omitempty"`
+	Lon   int32        `json:"x,omitempty"`
+	Lat   int32        `json:"y,omitempty"`
+	Attrs schema.Attrs `json:"a,omitzero"`
+	// Tied is set, with Attrs, only if the next record differs from the last in nothing else.
+	Tied bool `json:"e,omitempty"`
+	// Window is how much time the last page covered, as a guess for the next.
+	Window int64 `json:"w,omitempty"`
+}
+
+// Scan returns one page of a query's answer.
+func (s *Service) Scan(ctx context.Context, ds catalog.Dataset, q Query, page Page) (Result, error) {
+	return s.read(ctx, ds, q, s.newCollector(ds, q, page))
+}
+
+// Whole returns all of an answer of at most limit points, or ErrTooMany as soon as it knows.
+func (s *Service) Whole(ctx context.Context, ds catalog.Dataset, q Query, limit int) (*schema.Batch, error) {
+	c := s.newCollector(ds, q, Page{Limit: limit})
+	c.whole = true
+	result, err := s.read(ctx, ds, q, c)
+	if err == nil && result.Next != nil {
+		return nil, ErrTooMany
+	}
+	return result.Points, err
+}
+
+func (s *Service) read(ctx context.Context, ds catalog.Dataset, q Query, c *collector) (Result, error) {
+	var err error
+	switch {
+	case len(q.IDs) > 0:
+		err = s.readTracks(ctx, ds, q.IDs, c)
+	case c.page.Descending:
+		err = errors.New("only tracks can be read newest first")
+	default:
+		err = s.readArea(ctx, ds, q.shape(), c)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	return c.result(), nil
+}
+
+// Track returns one page of an id's points that match a query.
+func (s *Service) Track(ctx context.Context, ds catalog.Dataset, id string, q Query, page Page) (Result, error) {
+	q.IDs = []string{id}
+	return s.Scan(ctx, ds, q, page)
+}
+
+// Pages yields all of an answer, in order, in batches that are not empty.
+func (s *Service) Pages(ctx context.Context, ds catalog.Dataset, q Query) iter.Seq2[*schema.Batch, error] {
+	return s.pages(ctx, ds, q, Page{Limit: streamPoints})
+}
+
+func (s *Service) pages(ctx context.Context, ds catalog.Dataset, q Query, page Page) iter.Seq2[*schema.Batch, error] {
+	return func(yield func(*schema.Batch, error) bool) {
+		for {
+			result, err := s.Scan(ctx, ds, q, page)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if result.Points.Len() > 0 && !yield(result.Points, nil) || result.Next == nil {
+				return
+			}
+			page.After = result.Next
+		}
+	}
+}
+
+// Latest returns an id's newest point in a span, and says whether there is one.
+func (s *Service) Latest(ctx context.Context, ds catalog.Dataset, id string, span schema.Interval) (schema.Point, bool, error) {
+	return s.Newest(ctx, ds, Query{Span: span, IDs: []string{id}})
+}
+
+// Newest returns the last point of the answer to a query with ids, and says whether there is one.
+func (s *Service) Newest(ctx context.Context, ds catalog.Dataset, q Query) (schema.Point, bool, error) {
+	for batch, err := range s.pages(ctx, ds, q, Page{Limit: 1, Descending: true}) {
+		if err != nil {
+			return schema.Point{}, false, err
+		}
+		return batch.Point(batch.Samples[0]), true, nil
+	}
+	return schema.Point{}, false, nil
+}

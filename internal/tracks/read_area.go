@@ -1,0 +1,125 @@
+package tracks
+
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/odograph/odograph/internal/catalog"
+	"github.com/odograph/odograph/internal/geo"
+	"github.com/odograph/odograph/internal/kv"
+	"github.com/odograph/odograph/schema"
+)
+
+const (
+	// fewRows is how many rows are cheaper to get in one call than to scan salt by salt.
+	fewRows = 16
+	// windowGrowth bounds how much longer a window is than the one before.
+	windowGrowth = 16
+	// wastedBytes is how much a scan may read past a full page before its ranges are cut back.
+	wastedBytes = 1 << 20
+)
+
+// readArea fills a page from the geo table. Nothing says how dense the points are, so it reads
+// a window of time, and sizes the next by what that one gave.
+func (s *Service) readArea(ctx context.Context, ds catalog.Dataset, shape geo.Shape, c *collector) error {
+	table := s.points(ds, schema.GeoIndex)
+	longest := (exactBuckets - 2) * table.buckets.BucketMillis
+	width := table.buckets.BucketMillis
+	if c.whole {
+		width = longest
+	} else if c.page.After != nil && c.page.After.Window > 0 {
+		width = min(c.page.After.Window+c.page.After.Window/8, schema.EndOfTime)
+	}
+	for stretch, err := range s.stretches(ctx, ds, shape, c.selection.Span) {
+		if err != nil {
+			return err
+		}
+		plan := newGeoPlan(ds.Layout, shape, stretch.Cells)
+		for rest := stretch.Span; !rest.Empty(); {
+			window, had := firstWindow(table.buckets, rest, width), c.batch.Len()
+			if err := table.collectWindow(ctx, plan, window, c); err != nil || c.done(window) {
+				return err
+			}
+			got, missing := int64(c.batch.Len()-had), int64(c.page.Limit+1-c.batch.Len())
+			width = max(width, window.To-window.From)
+			width = min(int64(float64(width)*min(1.25*float64(missing)/float64(max(got, 0)), windowGrowth)), schema.EndOfTime)
+			if got > blockPoints {
+				width = min(width, longest)
+			}
+			rest.From = window.To
+		}
+	}
+	return nil
+}
+
+// firstWindow returns at least width of the start of a span, up to the end of a bucket or slice,
+// so that the next window need not read the same blocks.
+func firstWindow(buckets schema.Buckets, span schema.Interval, width int64) schema.Interval {
+	unit := buckets.SliceMillis
+	if width >= buckets.BucketMillis {
+		unit = buckets.BucketMillis
+	}
+	span.To = min(span.To, (span.From+max(width, 1)+unit-1)/unit*unit)
+	return span
+}
+
+func (t pointTable) collectWindow(ctx context.Context, plan *geoPlan, window schema.Interval, c *collector) error {
+	if int64(plan.cells)*t.buckets.Count(window) <= fewRows {
+		return t.collect(ctx, plan.gets(window), window, c)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for salt, cells := range plan.bySalt {
+		if len(cells) > 0 {
+			group.Go(func() error { return t.collectSalt(ctx, plan, salt, window, c) })
+		}
+	}
+	return group.Wait()
+}
+
+func (t pointTable) collectSalt(ctx context.Context, plan *geoPlan, salt int, window schema.Interval, c *collector) error {
+	var resume []byte
+	for again := true; again; {
+		again, window = false, c.wanted(window)
+		ranges := rangesFrom(plan.ranges(salt, window), resume)
+		if len(ranges) == 0 {
+			return nil
+		}
+		scan := kv.Scan{Ranges: ranges, Columns: kv.Columns{Prefixes: plan.prefixes(salt, window), MaxCells: rowCells}}
+		wasted := 0
+		for row, err := range t.Scan(ctx, scan) {
+			if err != nil {
+				return err
+			}
+			cell, bucket, err := t.layout.ParseGeoKey(row.Key)
+			if err != nil {
+				return err
+			}
+			if c.wanted(bucket).Empty() {
+				for _, skipped := range row.Cells {
+					wasted += len(skipped.Value)
+				}
+				if again = wasted > wastedBytes; again {
+					resume = kv.After(row.Key)
+					break
+				}
+			} else if plan.shape.Touches(cell.Rect()) {
+				if err := t.collectRow(ctx, row, scan.Prefixes, window, c); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// rangesFrom drops the keys before start from sorted ranges.
+func rangesFrom(ranges []kv.Range, start []byte) []kv.Range {
+	ranges = slices.DeleteFunc(ranges, func(r kv.Range) bool { return bytes.Compare(r.Stop, start) <= 0 })
+	if len(ranges) > 0 && bytes.Compare(ranges[0].Start, start) < 0 {
+		ranges[0].Start = start
+	}
+	return ranges
+}

@@ -1,0 +1,90 @@
+// Package tracks writes, reads and packs points.
+//
+// Every point is in two tables: by id (track) and by place (geo). A row holds immutable
+// blocks. A write adds loose blocks without reading anything; the packer later merges them.
+// The same point may be in several blocks of its row at once, so every reader merges and
+// deduplicates what it finds, and a rewrite puts the new block before it deletes the old.
+//
+// Answers are exact and in the order of schema.ComparePoints. Nothing below a dataset's
+// floor is written or read. The package knows no back end and no HTTP.
+package tracks
+
+import (
+	"sync"
+	"time"
+
+	"github.com/odograph/odograph/internal/catalog"
+	"github.com/odograph/odograph/internal/kv"
+	"github.com/odograph/odograph/schema"
+)
+
+// Service is safe for concurrent use, and keeps no state that another server would need.
+type Service struct {
+	store      kv.Store
+	now        func() time.Time
+	registered registeredCells
+	decoders   sync.Pool
+}
+
+// New returns a service on a store.
+func New(store kv.Store, now func() time.Time) *Service {
+	return &Service{store: store, now: now, decoders: sync.Pool{New: func() any { return new(schema.BlockDecoder) }}}
+}
+
+// pointTable is a dataset's track table or its geo table.
+type pointTable struct {
+	kv.Table
+	index   schema.Index
+	layout  schema.Layout
+	buckets schema.Buckets
+}
+
+func (s *Service) points(ds catalog.Dataset, index schema.Index) pointTable {
+	if index == schema.TrackIndex {
+		return pointTable{s.table(ds, ds.Tables().Track), index, ds.Layout, ds.Layout.Track}
+	}
+	return pointTable{s.table(ds, ds.Tables().Geo), index, ds.Layout, ds.Layout.Geo}
+}
+
+func (s *Service) table(ds catalog.Dataset, table schema.Table) kv.Table {
+	return s.store.Table(ds.TableName(table))
+}
+
+// bucketOf returns the time that a row covers.
+func (t pointTable) bucketOf(key []byte) (bucket schema.Interval, err error) {
+	if t.index == schema.TrackIndex {
+		_, bucket, err = t.layout.ParseTrackKey(key)
+	} else {
+		_, bucket, err = t.layout.ParseGeoKey(key)
+	}
+	return bucket, err
+}
+
+// block is a cell that holds points. Its value is missing if it was only listed.
+type block struct {
+	schema.BlockLabel
+	kv.Cell
+}
+
+func blocksOf(row kv.Row) ([]block, error) {
+	blocks := make([]block, 0, len(row.Cells))
+	for _, cell := range row.Cells {
+		if string(cell.Qualifier) == schema.GuardQualifier {
+			continue
+		}
+		label, err := schema.ParseBlockLabel(cell.Qualifier)
+		if err != nil {
+			return nil, damaged(row.Key, err)
+		}
+		blocks = append(blocks, block{label, cell})
+	}
+	return blocks, nil
+}
+
+func qualifiersOf(blocks []block) [][]byte {
+	qualifiers := make([][]byte, len(blocks), len(blocks)+1)
+	for i, b := range blocks {
+		qualifiers[i] = b.Qualifier
+	}
+	return qualifiers
+}

@@ -1,0 +1,85 @@
+package tracks
+
+import (
+	"context"
+	"iter"
+
+	"github.com/odograph/odograph/internal/catalog"
+	"github.com/odograph/odograph/internal/fault"
+	"github.com/odograph/odograph/internal/kv"
+	"github.com/odograph/odograph/schema"
+)
+
+// Write stores a batch of valid points, which it sorts in place. After an error some may
+// be stored; writing the batch again gives the same result as if it had arrived once.
+func (s *Service) Write(ctx context.Context, ds catalog.Dataset, batch *schema.Batch) error {
+	if batch.Len() == 0 {
+		return nil
+	}
+	batch.Normalize()
+	if err := CheckFloor(ds, batch.Samples[0].Time); err != nil {
+		return &fault.Error{Kind: fault.Invalid, Err: err}
+	}
+	track, geo := s.points(ds, schema.TrackIndex), s.points(ds, schema.GeoIndex)
+	var encoder schema.BlockEncoder
+	trackRows, geoRows := track.looseRows(batch, &encoder), geo.looseRows(batch, &encoder)
+
+	// The order matters. The registry comes first, so that no stored point is out of a query's sight; the track
+	// before the geo table, so that an erase finds every point; the work list last, so that the packer does.
+	if err := s.register(ctx, ds, geoRows); err != nil {
+		return err
+	}
+	if err := track.Put(ctx, trackRows...); err != nil {
+		return err
+	}
+	if err := geo.Put(ctx, geoRows...); err != nil {
+		return err
+	}
+	var work workEntries
+	now := s.now().UnixMilli()
+	for _, row := range trackRows {
+		work.add(schema.Written, now, schema.WorkRow{Index: schema.TrackIndex, Key: string(row.Key)})
+	}
+	for _, row := range geoRows {
+		work.add(schema.Written, now, schema.WorkRow{Index: schema.GeoIndex, Key: string(row.Key)})
+	}
+	return work.put(ctx, s.table(ds, ds.Tables().Work))
+}
+
+// CheckFloor refuses a time that the dataset's retention has passed.
+func CheckFloor(ds catalog.Dataset, millis int64) error {
+	if millis >= ds.Floor {
+		return nil
+	}
+	return &schema.FieldError{Field: "time", Err: fault.New(fault.Invalid, "%s is before the dataset's retention floor, %s",
+		schema.AppendTime(nil, millis), schema.AppendTime(nil, ds.Floor))}
+}
+
+// looseRows groups a sorted batch by row and encodes it.
+func (t pointTable) looseRows(batch *schema.Batch, encoder *schema.BlockEncoder) []kv.Row {
+	cutter := cutter{table: t, batch: batch, kind: schema.Loose, encoder: encoder}
+	var rows []kv.Row
+	for key, samples := range t.byRow(batch) {
+		rows = append(rows, kv.Row{Key: key, Cells: cutter.cut(nil, samples)})
+	}
+	return rows
+}
+
+// byRow yields the key and the samples of each row that a sorted batch has points in.
+func (t pointTable) byRow(batch *schema.Batch) iter.Seq2[[]byte, []schema.Sample] {
+	rowOf := func(s schema.Sample) uint64 { return uint64(s.ID) }
+	keyOf := func(s schema.Sample) []byte { return t.layout.TrackKey(batch.IDs()[s.ID], s.Time) }
+	if t.index == schema.GeoIndex {
+		rowOf = func(s schema.Sample) uint64 { return t.layout.RowCell(s.Lon, s.Lat).Bits }
+		keyOf = func(s schema.Sample) []byte { return t.layout.GeoKey(t.layout.RowCell(s.Lon, s.Lat), s.Time) }
+	}
+	return func(yield func([]byte, []schema.Sample) bool) {
+		for bucket := range periods(batch.Samples, t.buckets.BucketMillis) {
+			for samples := range groupBy(bucket, rowOf) {
+				if !yield(keyOf(samples[0]), samples) {
+					return
+				}
+			}
+		}
+	}
+}
