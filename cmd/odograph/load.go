@@ -1,9 +1,149 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/odograph/odograph/client"
+	"github.com/odograph/odograph/loaders"
+	"github.com/odograph/odograph/schema"
+)
+
+// loadRetryFor lets a long load outlast a server's restart or a region's move.
+const loadRetryFor = 2 * time.Minute
 
 func newLoadCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "load", Short: "Load records from files"}
+	cmd.AddCommand(newLoadPointsCommand(), newLoadOrdersCommand())
 	cmd.AddCommand(hadoopLoadCommands()...)
 	return cmd
+}
+
+func newLoadPointsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "points PATH...",
+		Short: "Load points from delimited text, JSON, GeoJSON, MF-JSON, GPX or Parquet",
+		Long: `Load points from files, folders, .gz files, or - for standard input.
+
+Columns are found by their headers, and the others are kept as attributes. Where a file leaves
+doubt, the message names the flag that settles it. Good rows are loaded and bad ones are counted;
+the exit status is 0 only if none was refused. Loading a file again changes nothing.
+
+Coordinates must be WGS 84. GCJ-02 and BD-09 are not converted.`,
+		Example: `  odograph load points buses.csv --dry-run
+  odograph load points cabs/ --columns lat,lon,occupied,time --id-from-filename
+  odograph load points fleet.csv.gz --map id=plate,time=gmt --tz Asia/Shanghai`,
+	}
+	addLoadRun(cmd, "point", func(ctx context.Context, paths []string, options loaders.Options, to loadTarget) (loaders.Summary, error) {
+		return loaders.LoadPoints(ctx, paths, options, func(ctx context.Context, batch *schema.Batch) error {
+			return asRefused(to.WriteBatch(ctx, batch))
+		})
+	}).addForPoints(cmd)
+	return cmd
+}
+
+func newLoadOrdersCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "orders PATH...",
+		Short: "Load order events from delimited text, JSON or Parquet",
+		Long: `Load order events from files, folders, .gz files, or - for standard input.
+
+A file has a row per event, with an order id, a time and a status; or a row per order, with a time
+column for each stage. Other columns are kept as detail. Good rows are loaded and bad ones are
+counted; the exit status is 0 only if none was refused. Loading a file again changes nothing.`,
+		Example: `  odograph load orders events.ndjson
+  odograph load orders rides.csv --stages "requested=Booked at,completed=Arrived at" --dry-run`,
+	}
+	addLoadRun(cmd, "order event", func(ctx context.Context, paths []string, options loaders.Options, to loadTarget) (loaders.Summary, error) {
+		return loaders.LoadOrderEvents(ctx, paths, options, func(ctx context.Context, events []schema.OrderEvent) error {
+			return asRefused(to.WriteOrderEvents(ctx, events))
+		})
+	}).addForOrders(cmd)
+	return cmd
+}
+
+// loadTarget is a server's client, or a dry run's preview.
+type loadTarget interface {
+	WriteBatch(context.Context, *schema.Batch) error
+	WriteOrderEvents(context.Context, []schema.OrderEvent) error
+}
+
+type loadFunc func(ctx context.Context, paths []string, options loaders.Options, to loadTarget) (loaders.Summary, error)
+
+// addLoadRun gives a command the shared flags, and surrounds its load with a report.
+func addLoadRun(cmd *cobra.Command, noun string, load loadFunc) *loadFlags {
+	f, server := new(loadFlags), addClientFlags(cmd)
+	f.addShared(cmd)
+	server.retryFor, cmd.Flag("retry-for").DefValue = loadRetryFor, loadRetryFor.String()
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		if len(paths) == 0 {
+			return usageErrorf("nothing to load: give a file, a folder, or - for standard input")
+		}
+		options, err := f.parse()
+		if err != nil {
+			return usageError{err}
+		}
+		preview := new(loadPreview)
+		var target loadTarget = preview
+		if !f.dryRun {
+			if target, err = connectForLoad(cmd, server); err != nil {
+				return err
+			}
+		}
+		report, err := newLoadReport(cmd.ErrOrStderr(), f.rejects, paths)
+		if err != nil {
+			return err
+		}
+		options.Stdin = cmd.InOrStdin()
+		report.listenTo(&options)
+
+		start := time.Now()
+		summary, err := load(cmd.Context(), paths, options, target)
+		what := counted(summary.Loaded, noun) + " from " + counted(summary.Files, "file")
+		if f.dryRun {
+			report.clearBar()
+			return report.finish(summary, "dry run: would load "+what, cmp.Or(err, preview.print(cmd.OutOrStdout())))
+		}
+		return report.finish(summary, fmt.Sprintf("loaded %s in %.1f s", what, time.Since(start).Seconds()), err)
+	}
+	return f
+}
+
+// connectForLoad finds a wrong address early, since the load itself would try it for minutes.
+func connectForLoad(cmd *cobra.Command, server *clientFlags) (loadTarget, error) {
+	c, err := server.client()
+	if err != nil {
+		return nil, err
+	}
+	probe := c
+	if !cmd.Flag("retry-for").Changed {
+		probe = c.With(client.WithRetryFor(5 * time.Second))
+	}
+	return ordersByDo{c}, probe.Do(cmd.Context(), http.MethodGet, "/healthz", nil, nil, nil)
+}
+
+// asRefused lets the loader go on without the records that the server named.
+func asRefused(err error) error {
+	refusal, ok := errors.AsType[*client.Error](err)
+	if !ok || len(refusal.Records) == 0 {
+		return err
+	}
+	refused := loaders.Refused{}
+	for _, record := range refusal.Records {
+		refused[record.Index] = record.Detail
+	}
+	return refused
+}
+
+// ordersByDo posts order events through the client's general call.
+type ordersByDo struct{ *client.Client }
+
+func (c ordersByDo) WriteOrderEvents(ctx context.Context, events []schema.OrderEvent) error {
+	return c.Do(ctx, http.MethodPost, "/v1/order-events", nil, events, nil)
 }
