@@ -9,6 +9,7 @@
   <name>Odograph</name>
 
   <modules>
+    <module>codec</module>
     <module>hbase</module>
   </modules>
 

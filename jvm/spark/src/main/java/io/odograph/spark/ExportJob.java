@@ -1,0 +1,53 @@
+package io.odograph.spark;
+
+import java.io.IOException;
+import java.util.List;
+import org.apache.spark.SparkConf;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.broadcast.Broadcast;
+
+/** Reads the key ranges of each manifest named on the command line from HBase, and stages them as Parquet. */
+public final class ExportJob {
+  private ExportJob() {}
+
+  public static void main(String[] manifests) throws IOException {
+    if (manifests.length == 0) {
+      throw new IllegalArgumentException("usage: ExportJob MANIFEST...; odograph export --runner spark writes one and starts this job");
+    }
+    // Spark SQL is left out: it would add seconds to the start, and work to every row.
+    try (JavaSparkContext spark = new JavaSparkContext(new SparkConf().setIfMissing("spark.app.name", "odograph export"))) {
+      for (String uri : manifests) {
+        Manifest manifest = Manifest.read(uri, spark.hadoopConfiguration());
+        Execution execution = Execution.start(spark, manifest.staging());
+        execution.complete(manifest.isOrders() ? orders(spark, manifest, execution) : points(spark, manifest, execution));
+      }
+    }
+  }
+
+  private static List<Execution.Part> orders(JavaSparkContext spark, Manifest manifest, Execution execution) throws IOException {
+    OrderQuery query = manifest.orders();
+    List<Split> splits = query.splits(manifest.ranges());
+    return splits.isEmpty() ? List.of() : OrderExport.run(spark, query, splits, execution);
+  }
+
+  private static List<Execution.Part> points(JavaSparkContext spark, Manifest manifest, Execution execution) throws IOException {
+    Broadcast<PointQuery> query = spark.broadcast(manifest.points());
+    List<Split> splits = query.value().splits(manifest.ranges(), manifest.days());
+    return spark.parallelize(splits, Math.max(splits.size(), 1))
+        .flatMap(split -> write(query.value(), split, execution).iterator()).collect();
+  }
+
+  private static List<Execution.Part> write(PointQuery query, Split split, Execution execution) throws IOException {
+    try (PointFiles files = new PointFiles(execution)) {
+      for (int day : split.days()) {
+        try (PointReader reader = new PointReader(query, split, day)) {
+          boolean more = true;
+          while (more) {
+            more = reader.readInto(files.batchFor(day));
+          }
+        }
+      }
+      return files.finish();
+    }
+  }
+}

@@ -1,0 +1,77 @@
+package io.odograph.spark;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.odograph.codec.Interval;
+import io.odograph.codec.KeyRange;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.StreamSupport;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
+
+/** An export as the server planned it (internal/export/manifest.go). */
+record Manifest(JsonNode json, Cluster cluster) {
+  private static final int VERSION = 1;
+
+  static Manifest read(String uri, Configuration hadoop) throws IOException {
+    Path path = new Path(uri);
+    try (InputStream in = path.getFileSystem(hadoop).open(path)) {
+      JsonNode json = new ObjectMapper().readTree(in);
+      if (json.path("version").asInt() != VERSION) {
+        throw new IllegalArgumentException("the manifest is of version " + json.path("version") + ", and this jar reads version "
+            + VERSION + ": use the jar that was built with the server");
+      }
+      return new Manifest(json, Cluster.of(json.required("store").asText(), hadoop));
+    }
+  }
+
+  boolean isOrders() {
+    return text("records").equals("orders");
+  }
+
+  String staging() {
+    return text("staging");
+  }
+
+  List<KeyRange> ranges() {
+    HexFormat hex = HexFormat.of();
+    return list(json.path("ranges"), range -> new KeyRange(hex.parseHex(range.get(0).asText()), hex.parseHex(range.get(1).asText())));
+  }
+
+  List<Integer> days() {
+    return list(json.path("days"), JsonNode::asInt);
+  }
+
+  /** A step may wait for hours, so this and {@link #orders} look at the floor again. */
+  PointQuery points() throws IOException {
+    Catalog catalog = new Catalog(cluster, text("namespace"));
+    Catalog.Dataset dataset = catalog.dataset(catalog.tenant(text("tenant")), text("dataset"));
+    Shape shape = json.has("shape") ? Shape.parse(json.get("shape")) : null;
+    List<PointQuery.Condition> where =
+        list(json.path("where"), c -> new PointQuery.Condition(c.required("key").asText(), list(c.required("values"), JsonNode::asText)));
+    return new PointQuery(cluster, text("table"), json.path("by_id").asBoolean(), Catalog.layout(json.required("layout")),
+        span().notBefore(dataset.floor()), shape, where);
+  }
+
+  OrderQuery orders() throws IOException {
+    Catalog.Tenant tenant = new Catalog(cluster, text("namespace")).tenant(text("tenant"));
+    return new OrderQuery(cluster, text("table"), span().notBefore(tenant.ordersFloor()));
+  }
+
+  private Interval span() {
+    JsonNode span = json.required("span");
+    return new Interval(span.required("from").asLong(), span.required("to").asLong()).notBefore(json.path("floor").asLong());
+  }
+
+  private String text(String field) {
+    return json.required(field).asText();
+  }
+
+  private static <T> List<T> list(JsonNode array, Function<JsonNode, T> convert) {
+    return StreamSupport.stream(array.spliterator(), false).map(convert).toList();
+  }
+}

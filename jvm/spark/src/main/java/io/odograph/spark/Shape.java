@@ -1,0 +1,100 @@
+package io.odograph.spark;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.odograph.codec.PointBatch;
+import io.odograph.codec.Rect;
+import io.odograph.codec.Selection;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * An area of the globe, as the Go package geo outlines it. Edges are inside.
+ *
+ * @param bounds rectangles that together hold the shape; with no circle and no parts they are the shape
+ * @param parts a polygon's parts, each an outer ring and then its holes
+ */
+record Shape(List<Rect> bounds, Circle circle, List<List<Ring>> parts) implements Selection.Area, Serializable {
+  static Shape ofBoxes(List<Rect> boxes) {
+    return new Shape(List.copyOf(boxes), null, List.of());
+  }
+
+  static Shape parse(JsonNode outline) {
+    List<Rect> bounds = new ArrayList<>();
+    outline.required("bounds").forEach(edges -> bounds.add(rect(edges)));
+    List<List<Ring>> parts = new ArrayList<>();
+    for (JsonNode part : outline.path("parts")) {
+      List<Ring> rings = new ArrayList<>();
+      part.forEach(ring -> rings.add(Ring.parse(ring)));
+      parts.add(rings);
+    }
+    JsonNode c = outline.get("circle");
+    Circle circle = c == null ? null : new Circle(c.get("lon").asDouble(), c.get("lat").asDouble(), c.get("radius").asDouble());
+    return new Shape(bounds, circle, parts);
+  }
+
+  static Rect rect(JsonNode edges) {
+    return new Rect(edges.get(0).asLong(), edges.get(1).asLong(), edges.get(2).asLong(), edges.get(3).asLong());
+  }
+
+  /** Returns false only if no position in the rectangle is in the shape. */
+  boolean touches(Rect rect) {
+    return bounds.stream().anyMatch(rect::meets);
+  }
+
+  @Override
+  public boolean contains(int lon, int lat) {
+    for (List<Ring> part : parts) {
+      if (partHolds(part, lon, lat)) {
+        return true;
+      }
+    }
+    if (parts.isEmpty()) {
+      for (Rect rect : bounds) {
+        if (rect.holds(lon, lat)) {
+          return circle == null || circle.holds(PointBatch.degrees(lon), PointBatch.degrees(lat));
+        }
+      }
+    }
+    return false;
+  }
+
+  private static boolean partHolds(List<Ring> rings, long lon, long lat) {
+    Ring.Side side = rings.get(0).locate(lon, lat);
+    if (side != Ring.Side.INSIDE) {
+      return side == Ring.Side.ON_EDGE;
+    }
+    for (Ring hole : rings.subList(1, rings.size())) {
+      if (hole.locate(lon, lat) == Ring.Side.INSIDE) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** The positions within radius metres, along a great circle, of a centre in degrees. */
+  record Circle(double lon, double lat, double radius) implements Serializable {
+    private static final double EARTH_RADIUS = 6371008.8;
+    private static final double RADIANS_PER_DEGREE = Math.PI / 180;
+    /** Sines differ in the last bit between Go and Java. This keeps inside what Go finds exactly on the edge. */
+    private static final double ROUNDING_METRES = 1e-8;
+
+    boolean holds(double otherLon, double otherLat) {
+      double apart = otherLon - lon;
+      double turn = (apart - 360 * Math.rint(apart / 360)) * RADIANS_PER_DEGREE;
+      double sin1 = Math.sin(lat * RADIANS_PER_DEGREE);
+      double sin2 = Math.sin(otherLat * RADIANS_PER_DEGREE);
+      double cos1 = cosLatitude(lat);
+      double cos2 = cosLatitude(otherLat);
+      double cosTurn = Math.cos(turn);
+      double east = cos2 * Math.sin(turn);
+      double north = cos1 * sin2 - sin1 * cos2 * cosTurn;
+      double angle = Math.atan2(Math.sqrt(east * east + north * north), sin1 * sin2 + cos1 * cos2 * cosTurn);
+      return EARTH_RADIUS * angle <= radius + ROUNDING_METRES;
+    }
+
+    private static double cosLatitude(double degrees) {
+      return Math.abs(degrees) == 90 ? 0 : Math.cos(degrees * RADIANS_PER_DEGREE);
+    }
+  }
+}
