@@ -7,7 +7,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/odograph/odograph/internal/fault"
 	"github.com/odograph/odograph/internal/kv"
@@ -27,28 +26,6 @@ const (
 
 var errErasedMeanwhile = errors.New("subjects are being erased; audit again when that is over")
 
-// Audit is the outcome of a recount.
-type Audit struct {
-	Covered
-	Subjects int64 `json:"subjects"`
-	Counters int   `json:"counters"`
-	// Wrong is how many counter rows differed from the recount.
-	Wrong       int          `json:"wrong"`
-	Repaired    bool         `json:"repaired"`
-	Differences []Difference `json:"differences"`
-}
-
-// Difference is one number that is not what the subjects' records say.
-type Difference struct {
-	Period    string    `json:"period"`
-	Start     time.Time `json:"start"`
-	Group     string    `json:"group"`
-	Item      string    `json:"item"`
-	Stage     string    `json:"stage"`
-	Stored    int64     `json:"stored"`
-	Recounted int64     `json:"recounted"`
-}
-
 // recount needs no pause in the counting. A counter row's marks say which batches it holds, and a
 // subject keeps the state that each batch gave it, so every row is recounted as of its own marks.
 type recount struct {
@@ -67,9 +44,9 @@ type auditedRow struct {
 
 // Audit counts what waits, and then recounts the days that span touches from the subjects'
 // own records. If asked to, it repairs the counters that differ. Reports may go on meanwhile.
-func (s *Service) Audit(ctx context.Context, f Funnel, span schema.Interval, repair bool) (Audit, error) {
+func (s *Service) Audit(ctx context.Context, f Funnel, span schema.Interval, repair bool) (schema.FunnelAudit, error) {
 	r := recount{Funnel: f, span: f.calendar.widen(schema.FunnelDay, span)}
-	audit := Audit{Covered: covered(r.span), Differences: []Difference{}}
+	audit := schema.FunnelAudit{FunnelSpan: covered(r.span), Differences: []schema.FunnelDifference{}}
 	if err := s.Settle(ctx, f); err != nil || !f.stored() {
 		return audit, err
 	}
@@ -78,7 +55,7 @@ func (s *Service) Audit(ctx context.Context, f Funnel, span schema.Interval, rep
 		err = r.run(ctx)
 	}
 	if err != nil {
-		return Audit{}, err
+		return schema.FunnelAudit{}, err
 	}
 	audit.Subjects, audit.Counters = r.subjects, len(r.rows)
 	maps.DeleteFunc(r.rows, func(_ schema.FunnelCounter, row *auditedRow) bool { return slices.Equal(row.stored, row.recounted) })
@@ -88,9 +65,9 @@ func (s *Service) Audit(ctx context.Context, f Funnel, span schema.Interval, rep
 	for _, counter := range wrong {
 		for i, row := 0, r.rows[counter]; i < len(columns) && len(audit.Differences) < MaxListedDifferences; i++ {
 			if row.stored[i] != row.recounted[i] {
-				audit.Differences = append(audit.Differences, Difference{
-					counter.Period.String(), schema.TimeOf(counter.Start), counter.Group, counter.Item,
-					string(columns[i]), row.stored[i], row.recounted[i],
+				audit.Differences = append(audit.Differences, schema.FunnelDifference{
+					Period: counter.Period.String(), Start: schema.TimeOf(counter.Start), Group: counter.Group, Item: counter.Item,
+					Stage: string(columns[i]), Stored: row.stored[i], Recounted: row.recounted[i],
 				})
 			}
 		}

@@ -174,7 +174,9 @@ func TestAuditFindsAndRepairsDamageWhileCountingGoesOn(t *testing.T) {
 		s.faults.Reset()
 		s.faults.BeforeCall(call, meanwhile)
 		audit := must(s.first.Audit(s.ctx, first, schema.AllTime(), true))
-		want := Difference{"hour", at("2024-11-03T10:00:00Z"), r.groups[0], "damaged", "play20", 7, 1}
+		want := schema.FunnelDifference{
+			Period: "hour", Start: at("2024-11-03T10:00:00Z"), Group: r.groups[0], Item: "damaged", Stage: "play20", Stored: 7, Recounted: 1,
+		}
 		if call%2 == 1 && (audit.Wrong != 2 || audit.Differences[0] != want || !audit.Repaired) {
 			t.Fatalf("call %d: %+v", call, audit)
 		}

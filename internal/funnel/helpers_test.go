@@ -144,7 +144,7 @@ func (s *site) expectCounts(f Funnel, groups []string, reports []schema.FunnelRe
 	}
 }
 
-func (s *site) expectCleanAudit(f Funnel) Audit {
+func (s *site) expectCleanAudit(f Funnel) schema.FunnelAudit {
 	s.Helper()
 	audit := must(s.second.Audit(s.ctx, f, schema.AllTime(), false))
 	if audit.Wrong != 0 || audit.Counters == 0 {

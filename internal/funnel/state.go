@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/odograph/odograph/internal/fault"
 	"github.com/odograph/odograph/internal/kv"
@@ -79,37 +78,23 @@ func (f Funnel) states(ctx context.Context, subjects []schema.FunnelSubject) ([]
 	return states, nil
 }
 
-// Subject is what a funnel knows of one subject.
-type Subject struct {
-	ID      string    `json:"id"`
-	Group   string    `json:"group"`
-	Item    string    `json:"item"`
-	Reached []Reached `json:"reached"`
-}
-
-// Reached is a stage and the time of the earliest report of it.
-type Reached struct {
-	Stage string    `json:"stage"`
-	Time  time.Time `json:"time"`
-}
-
 // Subject returns a subject's state, which like the counts follows the reports within seconds.
-func (f Funnel) Subject(ctx context.Context, id string) (Subject, error) {
+func (f Funnel) Subject(ctx context.Context, id string) (schema.FunnelProgress, error) {
 	var state schema.FunnelState
 	if f.stored() {
 		states, err := f.states(ctx, []schema.FunnelSubject{schema.NewFunnelSubject(id)})
 		if err != nil {
-			return Subject{}, err
+			return schema.FunnelProgress{}, err
 		}
 		state = states[0]
 	}
 	if blank(state) {
-		return Subject{}, fault.New(fault.NotFound, "funnel %q has no subject %.60q", f.Name, id)
+		return schema.FunnelProgress{}, fault.New(fault.NotFound, "funnel %q has no subject %.60q", f.Name, id)
 	}
-	subject := Subject{ID: id, Group: cmp.Or(state.Group.Name, Unnamed), Item: cmp.Or(state.Item.Name, Unnamed), Reached: []Reached{}}
+	subject := schema.FunnelProgress{ID: id, Group: cmp.Or(state.Group.Name, Unnamed), Item: cmp.Or(state.Item.Name, Unnamed), Reached: []schema.FunnelReached{}}
 	for stage, millis := range state.Reached {
 		if millis != schema.NotReached {
-			subject.Reached = append(subject.Reached, Reached{f.Stages[stage], schema.TimeOf(millis)})
+			subject.Reached = append(subject.Reached, schema.FunnelReached{Stage: f.Stages[stage], Time: schema.TimeOf(millis)})
 		}
 	}
 	return subject, nil

@@ -1,0 +1,89 @@
+package schema
+
+import "time"
+
+// FunnelProgress is what a funnel knows of one subject.
+type FunnelProgress struct {
+	ID      string          `json:"id"`
+	Group   string          `json:"group"`
+	Item    string          `json:"item"`
+	Reached []FunnelReached `json:"reached"`
+}
+
+// FunnelReached is a stage and the time of the earliest report of it.
+type FunnelReached struct {
+	Stage string    `json:"stage"`
+	Time  time.Time `json:"time"`
+}
+
+// FunnelSpan is the time that an answer counts: the span that was asked for, widened to whole
+// hours or days. An end that was left open is absent.
+type FunnelSpan struct {
+	From time.Time `json:"from,omitzero"`
+	To   time.Time `json:"to,omitzero"`
+}
+
+// FunnelSeries is the counts of each hour or day that has any, oldest first.
+type FunnelSeries struct {
+	FunnelSpan
+	Stages []string       `json:"stages"`
+	Series []FunnelCounts `json:"series"`
+}
+
+// FunnelCounts is one hour or day of a series.
+type FunnelCounts struct {
+	Start time.Time `json:"start"`
+	// Day is the date in the funnel's time zone.
+	Day    string           `json:"day"`
+	Counts map[string]int64 `json:"counts"`
+}
+
+// FunnelConversion is how many subjects reached each stage in a span of time.
+type FunnelConversion struct {
+	FunnelSpan
+	Stages []FunnelStageCount `json:"stages"`
+}
+
+// FunnelStageCount is a stage's count, and its ratio to those of the stage before and of the first. A ratio to nothing is nil.
+type FunnelStageCount struct {
+	Stage      string   `json:"stage"`
+	Count      int64    `json:"count"`
+	OfPrevious *float64 `json:"of_previous"`
+	OfFirst    *float64 `json:"of_first"`
+}
+
+// FunnelRanking is the items that were active in a span of time, in the order of one stage's count.
+type FunnelRanking struct {
+	FunnelSpan
+	Stage string       `json:"stage"`
+	Items []FunnelItem `json:"items"`
+}
+
+// FunnelItem is an item of a group. Its count is 0 if it had only other stages.
+type FunnelItem struct {
+	Group string `json:"group"`
+	Item  string `json:"item"`
+	Count int64  `json:"count"`
+}
+
+// FunnelAudit is the outcome of a recount.
+type FunnelAudit struct {
+	FunnelSpan
+	Subjects int64 `json:"subjects"`
+	Counters int   `json:"counters"`
+	// Wrong is how many counter rows differed from the recount.
+	Wrong       int                `json:"wrong"`
+	Repaired    bool               `json:"repaired"`
+	Differences []FunnelDifference `json:"differences"`
+}
+
+// FunnelDifference is one number that is not what the subjects' records say.
+type FunnelDifference struct {
+	Period    string    `json:"period"`
+	Start     time.Time `json:"start"`
+	Group     string    `json:"group"`
+	Item      string    `json:"item"`
+	Stage     string    `json:"stage"`
+	Stored    int64     `json:"stored"`
+	Recounted int64     `json:"recounted"`
+}

@@ -1,0 +1,111 @@
+package schema
+
+import (
+	"encoding/binary"
+	"errors"
+	"time"
+)
+
+// HDFSSumsTable has, for each day, the sums of every directory, owner and group.
+func HDFSSumsTable() Table { return Table{Name: "hadoop_sums"} }
+
+// HDFSSumsColumn is the one column of that table.
+const HDFSSumsColumn = "s"
+
+// HDFSAxis says what a row of sums is about.
+type HDFSAxis byte
+
+// The axes.
+const (
+	HDFSByDirectory HDFSAxis = 'd'
+	HDFSByOwner     HDFSAxis = 'o'
+	HDFSByGroup     HDFSAxis = 'g'
+)
+
+// HDFSSumsPrefix starts the keys that one pass over a day's files has written.
+func HDFSSumsPrefix(day string, pass int64) []byte {
+	return binary.BigEndian.AppendUint64([]byte(day), uint64(pass))
+}
+
+// HDFSSumsKey adds an axis, a depth and a name, so that the directories of one level below a
+// path lie together. Owners and groups have the depth 0. With the start of a name it is a prefix.
+func HDFSSumsKey(day string, pass int64, axis HDFSAxis, depth int, name string) []byte {
+	return append(binary.BigEndian.AppendUint16(append(HDFSSumsPrefix(day, pass), byte(axis)), uint16(depth)), name...)
+}
+
+// HDFSSumsName returns the name in a key.
+func HDFSSumsName(key []byte) string { return string(key[len(time.DateOnly)+8+1+2:]) }
+
+// HDFSTally is a number of files and their size.
+type HDFSTally struct {
+	Files int64 `json:"files"`
+	Bytes int64 `json:"bytes"`
+}
+
+// Add adds another tally.
+func (t *HDFSTally) Add(other HDFSTally) { t.Files, t.Bytes = t.Files+other.Files, t.Bytes+other.Bytes }
+
+// HDFSSizeSteps returns the sizes at which files are told apart: the powers of two from 1 KiB to 1 GiB, after 1 byte.
+func HDFSSizeSteps() (steps [22]int64) {
+	steps[0] = 1
+	for i := 1; i < len(steps); i++ {
+		steps[i] = 512 << i
+	}
+	return steps
+}
+
+// HDFSIdleSteps returns the days without use at which files are told apart.
+func HDFSIdleSteps() [12]int64 { return [...]int64{1, 3, 7, 14, 30, 60, 90, 180, 365, 730, 1095, 1825} }
+
+// HDFSSums describes all that is below a directory, or that has one owner or group.
+type HDFSSums struct {
+	Directories int64
+	// RawBytes counts every replica.
+	RawBytes int64
+	// Element i tallies the files whose size, or idle time, has reached exactly i of the steps.
+	BySize [23]HDFSTally
+	ByIdle [13]HDFSTally
+}
+
+// Add adds other sums.
+func (s *HDFSSums) Add(other *HDFSSums) {
+	s.Directories, s.RawBytes = s.Directories+other.Directories, s.RawBytes+other.RawBytes
+	for i, tally := range other.BySize {
+		s.BySize[i].Add(tally)
+	}
+	for i, tally := range other.ByIdle {
+		s.ByIdle[i].Add(tally)
+	}
+}
+
+func (s *HDFSSums) tally(i int) *HDFSTally {
+	if i < len(s.BySize) {
+		return &s.BySize[i]
+	}
+	return &s.ByIdle[i-len(s.BySize)]
+}
+
+// Encode returns two numbers, and then index, files and bytes of each tally that has any.
+func (s *HDFSSums) Encode() []byte {
+	value := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(s.Directories)), uint64(s.RawBytes))
+	for i := range len(s.BySize) + len(s.ByIdle) {
+		if tally := s.tally(i); tally.Files != 0 {
+			value = binary.AppendUvarint(binary.AppendUvarint(append(value, byte(i)), uint64(tally.Files)), uint64(tally.Bytes))
+		}
+	}
+	return value
+}
+
+// Decode is the inverse of Encode.
+func (s *HDFSSums) Decode(value []byte) error {
+	r := reader{data: value}
+	*s = HDFSSums{Directories: int64(r.uvarint()), RawBytes: int64(r.uvarint())}
+	for len(r.data) > 0 {
+		tally := s.tally(r.count(len(s.BySize) + len(s.ByIdle) - 1))
+		*tally = HDFSTally{int64(r.uvarint()), int64(r.uvarint())}
+	}
+	if r.err != nil {
+		return errors.New("damaged row of HDFS sums")
+	}
+	return nil
+}
