@@ -1,12 +1,132 @@
 package main
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/odograph/odograph/client"
+	"github.com/odograph/odograph/internal/ordercache"
+	"github.com/odograph/odograph/internal/orders"
 	"github.com/odograph/odograph/internal/server"
+	"github.com/odograph/odograph/internal/trackfmt"
+	"github.com/odograph/odograph/schema"
 )
 
-func ordersCommands() []*cobra.Command { return nil }
+func ordersCommands() []*cobra.Command {
+	return []*cobra.Command{newOrderCommand(), newOrdersCommand()}
+}
 
-func ordersServeFlags(*pflag.FlagSet, *server.Config) {}
+func ordersServeFlags(flags *pflag.FlagSet, config *server.Config) {
+	flags.StringSliceVar(&config.Orders.ClosingStatuses, "closing-statuses", orders.DefaultClosingStatuses(), "the `STATUSES` that end an order's track, in any letter case")
+	flags.StringVar(&config.Orders.Redis.URL, "redis", "", "cache orders in the Redis at this `URL`, such as redis://localhost:6379/0")
+	flags.DurationVar(&config.Orders.Redis.Timeout, "redis-timeout", ordercache.DefaultTimeout, "how long a lookup waits for Redis; a write waits five times as long")
+}
+
+func newOrderCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "order ID",
+		Short: "Print an order's state and its events, or its track",
+		Long: `Prints an order's state now, and its events, newest first. As CSV or NDJSON it prints only
+the events, in a form that "odograph load orders" reads.`,
+		Example: "  odograph order order-7\n  odograph order order-7 --track --format geojson",
+		Args:    cobra.ExactArgs(1),
+	}
+	server, format := addClientFlags(cmd), addPointFormatFlag(cmd)
+	track := cmd.Flags().Bool("track", false, "print the order's track, as the formats of points do anyway")
+	of := cmd.Flags().String("of", "", "whose track to print: driver (the default) or passenger")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		role, known := map[string]schema.OrderRole{"": schema.Driver, "driver": schema.Driver, "passenger": schema.Passenger}[strings.ToLower(*of)]
+		if !known {
+			return usageErrorf("--of: give driver or passenger")
+		}
+		if err := schema.CheckID("ID", args[0]); err != nil {
+			return usageError{err}
+		}
+		c, err := server.client()
+		if err != nil {
+			return err
+		}
+		if *track || *of != "" || format.name == trackfmt.GeoJSON || format.name == trackfmt.GPX || format.name == trackfmt.MFJSON {
+			return printPoints(cmd, format, trackfmt.NewTrackWriter, c.OrderTrackBatches(cmd.Context(), args[0], role, client.Query{}))
+		}
+		order, err := c.Order(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		return printOrder(cmd, format, order)
+	}
+	return cmd
+}
+
+func printOrder(cmd *cobra.Command, format *formatFlag, order schema.Order) error {
+	if format.name == trackfmt.Table {
+		state := order.OrderID + " is " + order.Status
+		for _, field := range [][2]string{{"passenger", order.PassengerID}, {"driver", order.DriverID}, {"city", order.City}, {"product", order.Product}} {
+			if field[1] != "" {
+				state += ", " + field[0] + " " + field[1]
+			}
+		}
+		if _, err := fmt.Fprintf(cmd.OutOrStdout(), "%s\n\n", trackfmt.Printable(state)); err != nil {
+			return err
+		}
+	}
+	writer, err := trackfmt.NewOrderEventWriter(format.name, cmd.OutOrStdout())
+	if err != nil {
+		return err
+	}
+	if err := writer.Write(order.Events); err != nil {
+		return err
+	}
+	return writer.Close()
+}
+
+func newOrdersCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "orders (--passenger ID | --driver ID)",
+		Short:   "Print a passenger's or driver's orders, newest first",
+		Long:    "Prints the state now of each order that ever named the person. --from and --to apply to when it first did.",
+		Example: "  odograph orders --driver cab-7\n  odograph orders --passenger rider-1 --from -1h --format csv",
+		Args:    cobra.NoArgs,
+	}
+	server, span, format := addClientFlags(cmd), addSpanFlags(cmd), addFormatFlag(cmd)
+	passenger := cmd.Flags().String("passenger", "", "the passenger's `ID`")
+	driver := cmd.Flags().String("driver", "", "the driver's `ID`")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if (*passenger == "") == (*driver == "") {
+			return usageErrorf("give either --passenger or --driver")
+		}
+		c, err := server.client()
+		if err != nil {
+			return err
+		}
+		history := c.PassengerOrders
+		if *driver != "" {
+			history = c.DriverOrders
+		}
+		found := history(cmd.Context(), *passenger+*driver, client.HistoryQuery{From: span.from.Time, To: span.to.Time})
+		if format.name == trackfmt.Table {
+			header := []string{"order_id", "since", "status", "time", "passenger_id", "driver_id", "city", "product"}
+			return printRows(cmd, format, header, func(o schema.Order) []string {
+				return []string{o.OrderID, schema.FormatTime(o.Since), o.Status, schema.FormatTime(o.Time), o.PassengerID, o.DriverID, o.City, o.Product}
+			}, found)
+		}
+		// Each state goes out as an event, which is what load reads.
+		writer, err := trackfmt.NewOrderEventWriter(format.name, cmd.OutOrStdout())
+		if err != nil {
+			return err
+		}
+		for order, err := range found {
+			if err == nil {
+				err = writer.Write([]schema.OrderEvent{order.State()})
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return writer.Close()
+	}
+	return cmd
+}
