@@ -46,7 +46,7 @@ type Status struct {
 // Usage describes an attempt that has ended, in any way.
 type Usage struct {
 	Spec
-	// Token tells attempts apart. Each is reported once, or not at all if its server dies just then.
+	// Token tells attempts apart. After a crash one may be reported again.
 	Token    string
 	Ended    time.Time
 	Duration time.Duration

@@ -21,8 +21,8 @@ type NeedKind int
 
 // The kinds of need.
 const (
-	File     NeedKind = iota // a file is there, or a task has succeeded; new content makes a revision
-	Marker                   // a file is there; each new write of it makes a revision
+	File     NeedKind = iota // a file is there, or a task has succeeded
+	Marker                   // a file is there, and each write of it counts as a change
 	Count                    // so many files fit a pattern
 	Complete                 // a dataset is complete up to a time
 	Clock                    // a time has come
@@ -37,8 +37,11 @@ type Need struct {
 	Key   string
 	Count int
 	Until time.Time
-	// Shared marks a need whose key does not tell the period. It must be met, but never makes a revision.
+	// Shared marks a need whose key does not tell the period.
 	Shared bool
+	// Revises marks a need whose change makes a revision. A shared file does not, or it would rerun all
+	// history, and nor do files that a marker vouches for.
+	Revises bool
 }
 
 // SuccessKey is the URI under which a period's success arrives, as a file would.
@@ -74,6 +77,7 @@ type input struct {
 	written  string
 	template *template
 	count    int
+	marked   bool
 	task     string
 	dataset  string
 }
@@ -121,7 +125,7 @@ func fileInputs(files string, count int, marker string, schedule Schedule) ([]in
 	case !pattern:
 		inputs = append(inputs, input{kind: File, written: files})
 	case count > 0:
-		inputs = append(inputs, input{kind: Count, written: files, count: count})
+		inputs = append(inputs, input{kind: Count, written: files, count: count, marked: marker != ""})
 	}
 	if marker != "" {
 		if strings.Contains(marker, "*") {
@@ -149,16 +153,19 @@ func fileInputs(files string, count int, marker string, schedule Schedule) ([]in
 func (s *Set) Needs(t *Task, period job.Period) []Need {
 	var needs []Need
 	for _, in := range t.inputs {
-		switch {
+		switch shared := s.shared(t, in); {
 		case in.dataset != "":
 			needs = append(needs, Need{Kind: Complete, Name: "dataset:" + in.dataset, Key: DatasetKey(t.Tenant, in.dataset), Until: period.To, Shared: true})
 		case in.task != "":
 			for upstream := range s.byName[in.task].Schedule.Overlapping(period.From, period.To) {
 				key := SuccessKey(in.task, upstream.Label)
-				needs = append(needs, Need{Kind: File, Name: key, Key: key, Shared: s.shared(t, in)})
+				needs = append(needs, Need{Kind: File, Name: key, Key: key, Shared: shared, Revises: !shared})
 			}
 		default:
-			needs = append(needs, Need{Kind: in.kind, Name: fill(in.written, period), Key: fill(in.template.text, period), Count: in.count, Shared: s.shared(t, in)})
+			needs = append(needs, Need{
+				Kind: in.kind, Name: fill(in.written, period), Key: fill(in.template.text, period),
+				Count: in.count, Shared: shared, Revises: !shared && !in.marked,
+			})
 		}
 	}
 	if s.RunsByClock(t) {

@@ -1,0 +1,91 @@
+package s3event
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
+	"github.com/odograph/odograph/internal/fault"
+	"github.com/odograph/odograph/internal/trigger"
+)
+
+// SQS's largest receive, and longest poll in seconds.
+const (
+	maxMessages = 10
+	longPoll    = 20
+)
+
+const retryWait = 2 * time.Second
+
+// Queue takes notifications from SQS. Any number of servers may share one.
+type Queue struct {
+	Client *sqs.Client
+	URL    string
+	// Arrive returns nil only once the arrivals are durable.
+	Arrive func(context.Context, ...trigger.Arrival) ([]trigger.Arrived, error)
+	Logger *slog.Logger
+}
+
+// Consume receives until ctx ends.
+func (q Queue) Consume(ctx context.Context) {
+	for failing := false; ctx.Err() == nil; {
+		err := q.receive(ctx)
+		if err != nil && !failing && ctx.Err() == nil {
+			q.Logger.Warn("the queue of S3 events will be tried again", "queue", q.URL, "error", err)
+		}
+		if failing = err != nil; failing {
+			select {
+			case <-time.After(retryWait):
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+// receive deletes a message only after its arrivals are stored. One that cannot be read is left for the queue's redrive policy.
+func (q Queue) receive(ctx context.Context) error {
+	polling, cancel := context.WithTimeout(ctx, 2*longPoll*time.Second)
+	defer cancel()
+	reply, err := q.Client.ReceiveMessage(polling, &sqs.ReceiveMessageInput{QueueUrl: &q.URL, MaxNumberOfMessages: maxMessages, WaitTimeSeconds: longPoll})
+	if err != nil {
+		return err
+	}
+	var done []types.DeleteMessageBatchRequestEntry
+	var failure error
+	for i, m := range reply.Messages {
+		n, err := Parse([]byte(aws.ToString(m.Body)))
+		if err == nil {
+			if _, err = q.Arrive(ctx, n.Arrivals...); err != nil && fault.KindOf(err) != fault.Invalid {
+				failure = err
+				break
+			}
+		}
+		if err != nil {
+			q.Logger.Warn("a message is left in the queue of S3 events", "message", aws.ToString(m.MessageId), "error", err)
+			continue
+		}
+		if n.SubscribeURL != "" {
+			q.Logger.Warn("SNS asks for a subscription to be confirmed: check the URL, and open it", "url", n.SubscribeURL)
+		}
+		done = append(done, types.DeleteMessageBatchRequestEntry{Id: aws.String(strconv.Itoa(i)), ReceiptHandle: m.ReceiptHandle})
+	}
+	if len(done) == 0 {
+		return failure
+	}
+	deleting, cancel := context.WithTimeout(ctx, longPoll*time.Second)
+	defer cancel()
+	deleted, err := q.Client.DeleteMessageBatch(deleting, &sqs.DeleteMessageBatchInput{QueueUrl: &q.URL, Entries: done})
+	if err != nil {
+		return err
+	}
+	if len(deleted.Failed) > 0 {
+		return fmt.Errorf("delete a message: %s", aws.ToString(deleted.Failed[0].Message))
+	}
+	return failure
+}
