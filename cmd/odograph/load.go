@@ -125,7 +125,7 @@ func connectForLoad(cmd *cobra.Command, server *clientFlags) (loadTarget, error)
 	if !cmd.Flag("retry-for").Changed {
 		probe = c.With(client.WithRetryFor(5 * time.Second))
 	}
-	return ordersByDo{c}, probe.Do(cmd.Context(), http.MethodGet, "/healthz", nil, nil, nil)
+	return c, probe.Do(cmd.Context(), http.MethodGet, "/healthz", nil, nil, nil)
 }
 
 // asRefused lets the loader go on without the records that the server named.
@@ -139,11 +139,4 @@ func asRefused(err error) error {
 		refused[record.Index] = record.Detail
 	}
 	return refused
-}
-
-// ordersByDo posts order events through the client's general call.
-type ordersByDo struct{ *client.Client }
-
-func (c ordersByDo) WriteOrderEvents(ctx context.Context, events []schema.OrderEvent) error {
-	return c.Do(ctx, http.MethodPost, "/v1/order-events", nil, events, nil)
 }

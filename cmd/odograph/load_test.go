@@ -85,3 +85,16 @@ func TestLoadRejectsNeverOverwriteData(t *testing.T) {
 		t.Errorf("the data became %q", kept)
 	}
 }
+
+func TestLoadOrdersWithARowPerOrder(t *testing.T) {
+	s := servertest.Start(t)
+	const input = "Ride no,Driver id,Status,Booked at,Arrival timestamp\n1,5,Done,2020-03-02 08:00,2020-03-02 08:30\n2,NA,No car,2020-03-02 09:00,NA\n"
+	_, messages, err := runWithInput(t, input, "load", "orders", "-", "--server", s.URL, "--stages", "requested=Booked at,completed=Arrival timestamp")
+	if err != nil || !strings.Contains(messages, "loaded 3 order events") {
+		t.Fatalf("error %v, messages:\n%s", err, messages)
+	}
+	order, err := s.Client.Order(t.Context(), "1")
+	if err != nil || order.Status != "Done" || order.DriverID != "5" || len(order.Events) != 2 || order.Events[1].Status != "requested" {
+		t.Errorf("order %+v, error %v", order, err)
+	}
+}
