@@ -57,12 +57,10 @@ func (j JSON) Elements() iter.Seq[JSON] {
 		if !j.IsArray() {
 			return
 		}
-		for at := skipSeparators(j.raw, 1); j.raw[at] != ']'; {
-			end := valueEnd(j.raw, at)
-			if !yield(JSON{j.raw[at:end]}) {
+		for item := range JSONItems(j.raw) {
+			if !yield(JSON{item}) {
 				return
 			}
-			at = skipSeparators(j.raw, end)
 		}
 	}
 }
