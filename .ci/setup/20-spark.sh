@@ -11,3 +11,4 @@ if [ ! -x .local/spark/bin/spark-submit ]; then
   rm -rf .local/pyspark
   chmod +x .local/spark/bin/*
 fi
+make spark

@@ -1,0 +1,115 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+)
+
+// ErrExportFailed is in the chain of WaitExport's error for an export that failed or was canceled.
+var ErrExportFailed = errors.New("the export did not succeed")
+
+// ExportRequest says what to write as Parquet, and where.
+type ExportRequest struct {
+	// Query selects the records; Limit and Descending do not apply. Order events take only From, To and IDs.
+	Query
+	// Orders exports order events, and not the points of the client's dataset.
+	Orders bool
+	// Out is a folder on the server, s3://bucket/prefix or hdfs://namenode:port/path.
+	Out string
+	// Runner is embedded, spark or emr; empty for the server's default.
+	Runner string
+}
+
+// Export is a run of the offline tier.
+type Export struct {
+	ID string `json:"id"`
+	// State is ready, running, succeeded, failed or canceled.
+	State   string `json:"state"`
+	Runner  string `json:"runner"`
+	Records string `json:"records"`
+	Dataset string `json:"dataset,omitempty"`
+	Out     string `json:"out"`
+	// Rows, Files and Bytes are zero until the export has succeeded.
+	Rows  int64 `json:"rows"`
+	Files int   `json:"files"`
+	Bytes int64 `json:"bytes"`
+	// SupersededBy names a later export to the same folder that was published first.
+	SupersededBy string    `json:"superseded_by,omitempty"`
+	Created      time.Time `json:"created"`
+	Started      time.Time `json:"started,omitzero"`
+	Ended        time.Time `json:"ended,omitzero"`
+	Attempts     int       `json:"attempts"`
+	Error        string    `json:"error,omitempty"`
+}
+
+// StartExport starts an export and returns at once.
+func (c *Client) StartExport(ctx context.Context, r ExportRequest) (Export, error) {
+	r.Limit, r.Descending = 0, false
+	body := map[string]any{"out": r.Out, "runner": r.Runner}
+	for name, values := range c.values(r.Query) {
+		if body[name] = values[0]; len(values) > 1 {
+			body[name] = values
+		}
+	}
+	if r.Orders {
+		body["records"] = "orders"
+		delete(body, "dataset")
+	}
+	var export Export
+	err := c.Do(ctx, http.MethodPost, "/v1/exports", nil, body, &export)
+	return export, err
+}
+
+// Export returns an export as it is now.
+func (c *Client) Export(ctx context.Context, id string) (Export, error) {
+	var export Export
+	err := c.Do(ctx, http.MethodGet, "/v1/exports/"+pathSegment(id), nil, nil, &export)
+	return export, err
+}
+
+// WaitExport returns an export once it has ended. If ctx ends first, the export goes on.
+func (c *Client) WaitExport(ctx context.Context, id string) (Export, error) {
+	began := time.Now()
+	for {
+		export, err := c.Export(ctx, id)
+		switch {
+		case err != nil || export.State == "succeeded":
+			return export, err
+		case export.State == "failed":
+			return export, fmt.Errorf("%w: %s", ErrExportFailed, export.Error)
+		case export.State == "canceled":
+			return export, fmt.Errorf("%w: it was canceled", ErrExportFailed)
+		}
+		// The wait adds about a fiftieth to the export's own time.
+		select {
+		case <-time.After(min(20*time.Millisecond+time.Since(began)/50, 5*time.Second)):
+		case <-ctx.Done():
+			return export, ctx.Err()
+		}
+	}
+}
+
+// CancelExport stops an export that has not ended.
+func (c *Client) CancelExport(ctx context.Context, id string) (Export, error) {
+	var export Export
+	err := c.call(ctx, request{method: http.MethodPost, path: "/v1/exports/" + pathSegment(id) + "/cancel", repeatable: true}, &export)
+	return export, err
+}
+
+// Exports yields the tenant's one-off exports, newest first.
+func (c *Client) Exports(ctx context.Context) iter.Seq2[Export, error] {
+	return items(pages(func(cursor string) ([]Export, string, error) {
+		var page struct {
+			Exports []Export
+			Next    string
+		}
+		err := c.Do(ctx, http.MethodGet, "/v1/exports", withCursor(url.Values{}, cursor), nil, &page)
+		return page.Exports, page.Next, err
+	}), slices.Values)
+}

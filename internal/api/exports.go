@@ -1,0 +1,92 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/odograph/odograph/internal/export"
+	"github.com/odograph/odograph/internal/fault"
+	"github.com/odograph/odograph/internal/trigger/job"
+)
+
+const maxIdempotencyKeyBytes = 128
+
+// ExportRoutes is the offline tier. Starting an export needs a write key, because it replaces files.
+func ExportRoutes(exports *export.Service) []Route {
+	r := exportRoutes{exports}
+	return []Route{
+		{Method: http.MethodPost, Path: "/v1/exports", Role: Write, Lane: ScanLane, Params: []string{"dataset"}, Handle: r.start},
+		{Method: http.MethodGet, Path: "/v1/exports", Role: Read, Params: []string{"limit", "cursor"}, Handle: r.list},
+		{Method: http.MethodGet, Path: "/v1/exports/{id}", Role: Read, Handle: r.get},
+		{Method: http.MethodPost, Path: "/v1/exports/{id}/cancel", Role: Write, Handle: r.cancel},
+	}
+}
+
+type exportRoutes struct{ exports *export.Service }
+
+func (r exportRoutes) start(c *Call) (err error) {
+	var body struct {
+		export.Request
+		Runner job.Runner `json:"runner"`
+	}
+	if err := c.DecodeJSON(&body); err != nil {
+		return err
+	}
+	key, dataset := c.Gin.GetHeader("Idempotency-Key"), c.Param("dataset")
+	if len(key) > maxIdempotencyKeyBytes {
+		return fault.New(fault.Invalid, "Idempotency-Key: is longer than %d bytes", maxIdempotencyKeyBytes)
+	}
+	if body.Dataset = cmp.Or(body.Dataset, dataset); dataset != "" && dataset != body.Dataset {
+		return fault.New(fault.Invalid, "dataset: the query and the body name different ones")
+	}
+	if c.Role != Operator && body.Out != "" {
+		if body.Out, err = r.exports.Destination(c.Ctx, c.Tenant, body.Out); err != nil {
+			return err
+		}
+	}
+	status, err := r.exports.Start(c.Ctx, c.Tenant, body.Request, body.Runner, key)
+	if err != nil {
+		return err
+	}
+	c.Subjects = body.ID
+	c.Gin.Header("Location", "/v1/exports/"+status.ID)
+	return c.Reply(http.StatusAccepted, status)
+}
+
+func (r exportRoutes) list(c *Call) error {
+	limit, err := c.Int("limit", 100, 1, 10_000)
+	if err != nil {
+		return err
+	}
+	var after *export.Position
+	if _, err := c.Cursor(&after, "exports"); err != nil {
+		return err
+	}
+	var page struct {
+		Exports []export.Status `json:"exports"`
+		Next    string          `json:"next,omitempty"`
+	}
+	if page.Exports, after, err = r.exports.List(c.Ctx, c.Tenant, after, limit); err != nil {
+		return err
+	}
+	if after != nil {
+		page.Next = c.NextCursor(after, "exports")
+	}
+	return c.JSON(page)
+}
+
+func (r exportRoutes) get(c *Call) error {
+	status, err := r.exports.Get(c.Ctx, c.Tenant, c.PathParam("id"))
+	if err != nil {
+		return err
+	}
+	return c.JSON(status)
+}
+
+func (r exportRoutes) cancel(c *Call) error {
+	status, err := r.exports.Cancel(c.Ctx, c.Tenant, c.PathParam("id"))
+	if err != nil {
+		return err
+	}
+	return c.JSON(status)
+}

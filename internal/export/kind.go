@@ -1,0 +1,161 @@
+// Package export is the offline tier: it writes all the points or order events that a query
+// selects as Parquet, in the server or through Spark.
+//
+// An export is a run of the job kind "export". The trigger launches and follows it; this package
+// says what the run does. For Spark it plans the key ranges into a manifest, and the job in
+// jvm/spark reads them straight from HBase. Either way, package output publishes the files.
+//
+// The package knows no HTTP, and nothing of how a step reaches a cluster.
+package export
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/odograph/odograph/internal/catalog"
+	"github.com/odograph/odograph/internal/export/output"
+	"github.com/odograph/odograph/internal/fault"
+	"github.com/odograph/odograph/internal/objects"
+	"github.com/odograph/odograph/internal/orders"
+	"github.com/odograph/odograph/internal/tracks"
+	"github.com/odograph/odograph/internal/trigger/job"
+	"github.com/odograph/odograph/schema"
+)
+
+// KindName is the key of an export in a task.
+const KindName = "export"
+
+const (
+	jobClass     = "io.odograph.spark.ExportJob"
+	manifestName = "manifest.json"
+)
+
+// Job does the work of export runs.
+type Job struct {
+	Catalog   *catalog.Catalog
+	Tracks    *tracks.Service
+	Orders    *orders.Service
+	Publisher *output.Publisher
+	Spark     Spark
+}
+
+// params is what a run stores.
+type params struct {
+	Request
+	// Generation ties a one-off run to its tenant, whose name another may take after a drop.
+	Generation int `json:"generation,omitempty"`
+}
+
+// Kind returns the job as the trigger runs it.
+func (j *Job) Kind() job.Kind {
+	return job.Kind{Name: KindName, Check: j.check, Execute: j.execute, Prepare: j.prepare, Finish: j.finish}
+}
+
+func decode(spec job.Spec) (selection, int, error) {
+	var p params
+	if err := spec.Decode(&p); err != nil {
+		return selection{}, 0, err
+	}
+	s, err := p.parse(spec.Period)
+	return s, p.Generation, err
+}
+
+func (j *Job) check(spec job.Spec) error {
+	s, _, err := decode(spec)
+	if err != nil || spec.Runner == "" || spec.Runner == job.Embedded {
+		return err
+	}
+	if spec.Runner == job.EMR && objects.SchemeOf(s.out) == objects.Local {
+		return fault.New(fault.Invalid, "out: a step on EMR cannot write to this server's disk; give s3://… or hdfs://…")
+	}
+	return j.Spark.Check()
+}
+
+// open returns what a run selects, and whose it is.
+func (j *Job) open(ctx context.Context, run job.Run) (selection, catalog.Tenant, error) {
+	s, generation, err := decode(run.Spec)
+	if err != nil {
+		return s, catalog.Tenant{}, err
+	}
+	tenant, err := j.Catalog.Tenant(ctx, run.Tenant)
+	if err == nil && generation != 0 && generation != tenant.Generation {
+		err = fault.New(fault.Forbidden, "the tenant that asked for this export has been dropped")
+	}
+	return s, tenant, err
+}
+
+// dataset is strict, so that a misspelt name cannot pass for a day without points. The default one always exists.
+func (j *Job) dataset(ctx context.Context, tenant catalog.Tenant, name string) (catalog.Dataset, error) {
+	if name == schema.DefaultName {
+		return j.Catalog.EnsureDataset(ctx, tenant, name)
+	}
+	return j.Catalog.Dataset(ctx, tenant, name)
+}
+
+func (j *Job) execute(ctx context.Context, run job.Run) (any, error) {
+	s, tenant, err := j.open(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	result, err := j.Publisher.Write(ctx, run, s.out, func(execution *output.Execution) error {
+		if s.records == Orders {
+			return writeOrderEvents(ctx, execution, j.Orders.EventsOf(ctx, tenant, s.IDs, s.Span))
+		}
+		dataset, err := j.dataset(ctx, tenant, s.dataset)
+		if err != nil {
+			return err
+		}
+		return writePoints(ctx, execution, j.Tracks.Pages(ctx, dataset, s.Query))
+	})
+	return logged(run, result, err)
+}
+
+func (j *Job) prepare(ctx context.Context, run job.Run) (job.Step, error) {
+	if err := j.check(run.Spec); err != nil {
+		return job.Step{}, err
+	}
+	s, tenant, err := j.open(ctx, run)
+	if err != nil {
+		return job.Step{}, err
+	}
+	staging, err := j.Publisher.Staging(ctx, run, s.out)
+	if err != nil {
+		return job.Step{}, err
+	}
+	m, err := j.plan(ctx, tenant, s)
+	if err != nil {
+		return job.Step{}, err
+	}
+	m.Staging = HadoopURI(staging, run.Runner)
+	content, err := json.Marshal(m)
+	if err != nil {
+		return job.Step{}, err
+	}
+	fmt.Fprintf(run.Log, "planned %d key ranges of %s\n", len(m.Ranges), m.Table)
+	return job.Step{
+		Program: j.Spark.Jar, Class: jobClass,
+		Args: []string{job.FileRef(manifestName)}, Files: map[string][]byte{manifestName: content},
+	}, nil
+}
+
+func (j *Job) finish(ctx context.Context, run job.Run) (any, error) {
+	s, _, err := j.open(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	result, err := j.Publisher.Publish(ctx, run, s.out)
+	return logged(run, result, err)
+}
+
+func logged(run job.Run, result output.Result, err error) (any, error) {
+	switch {
+	case err != nil:
+		return nil, err
+	case result.SupersededBy != "":
+		fmt.Fprintf(run.Log, "left %s as it is: it holds the later run %s\n", result.Out, result.SupersededBy)
+	default:
+		fmt.Fprintf(run.Log, "published %d rows in %d files to %s\n", result.Rows, result.Files, result.Out)
+	}
+	return result, nil
+}

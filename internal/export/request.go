@@ -1,0 +1,167 @@
+package export
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/odograph/odograph/internal/fault"
+	"github.com/odograph/odograph/internal/geo"
+	"github.com/odograph/odograph/internal/objects"
+	"github.com/odograph/odograph/internal/tracks"
+	"github.com/odograph/odograph/internal/trigger/job"
+	"github.com/odograph/odograph/schema"
+)
+
+// What can be exported.
+const (
+	Points = "points"
+	Orders = "orders"
+)
+
+// Request says what to export and where to. Its filters are named as a query's parameters are.
+type Request struct {
+	// Records is Points, the default, or Orders.
+	Records string `json:"records,omitempty"`
+	Dataset string `json:"dataset,omitempty"`
+	Out     string `json:"out"`
+	BBox    Texts  `json:"bbox,omitempty"`
+	Near    Texts  `json:"near,omitempty"`
+	Radius  Text   `json:"radius,omitempty"`
+	Polygon Text   `json:"polygon,omitempty"`
+	From    Text   `json:"from,omitempty"`
+	To      Text   `json:"to,omitempty"`
+	// ID holds the ids of points, or of orders.
+	ID    Texts `json:"id,omitempty"`
+	Where Texts `json:"where,omitempty"`
+}
+
+// Text is a JSON string's content, or any other value as it was written: a number keeps every digit.
+type Text string
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (t *Text) UnmarshalJSON(raw []byte) error {
+	if raw[0] == '"' || string(raw) == "null" {
+		return json.Unmarshal(raw, (*string)(t))
+	}
+	*t = Text(raw)
+	return nil
+}
+
+// Texts is a list of Text, or one alone.
+type Texts []string
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (t *Texts) UnmarshalJSON(raw []byte) error {
+	if raw[0] != '[' && string(raw) != "null" {
+		raw = bytes.Join([][]byte{[]byte("["), raw, []byte("]")}, nil)
+	}
+	var items []Text
+	if err := json.Unmarshal(raw, &items); err != nil || items == nil {
+		return err
+	}
+	*t = make(Texts, len(items))
+	for i, item := range items {
+		(*t)[i] = string(item)
+	}
+	return nil
+}
+
+// selection is a request that has been checked.
+type selection struct {
+	tracks.Query
+	records, dataset, out string
+}
+
+// parse checks a request. A task's period is the span, unless the request gives another.
+func (r Request) parse(period job.Period) (selection, error) {
+	s := selection{records: cmp.Or(r.Records, Points), Query: tracks.Query{IDs: r.ID}}
+	var err error
+	if r.Out == "" {
+		return s, fault.New(fault.Invalid, "out: is missing; give a folder, s3://bucket/prefix or hdfs://namenode:port/path")
+	}
+	if s.out, err = objects.Clean(r.Out); err != nil {
+		return s, fault.New(fault.Invalid, "out: %w", err)
+	}
+	if s.Shape, err = geo.ParseArea(strings.Join(r.BBox, ","), strings.Join(r.Near, ","), string(r.Radius), string(r.Polygon)); err != nil {
+		return s, invalid(err)
+	}
+	if s.Where, err = schema.ParseFilter(r.Where); err != nil {
+		return s, invalid(err)
+	}
+	if s.Span, err = r.span(period); err != nil {
+		return s, err
+	}
+	if err := checkIDs(r.ID); err != nil {
+		return s, err
+	}
+	switch {
+	case s.records == Points:
+		s.dataset = cmp.Or(r.Dataset, schema.DefaultName)
+		return s, invalid(schema.CheckName("dataset", s.dataset))
+	case s.records != Orders:
+		return s, fault.New(fault.Invalid, "records: %.40q is not one of points, orders", s.records)
+	case s.Shape != nil || s.Where != nil || r.Dataset != "":
+		return s, fault.New(fault.Invalid, "records: order events have no position, attributes or dataset; select them by from, to and id")
+	}
+	return s, nil
+}
+
+func checkIDs(ids []string) error {
+	switch {
+	case len(ids) > tracks.MaxIDs:
+		return fault.New(fault.Invalid, "id: an export may name %d ids at most", tracks.MaxIDs)
+	case ids != nil && len(ids) == 0:
+		return fault.New(fault.Invalid, "id: is an empty list; leave it out to export every id")
+	}
+	for _, id := range ids {
+		if err := schema.CheckID("id", id); err != nil {
+			return invalid(err)
+		}
+	}
+	return nil
+}
+
+func (r Request) span(period job.Period) (schema.Interval, error) {
+	zone, err := time.LoadLocation(period.Zone)
+	if err != nil {
+		return schema.Interval{}, err
+	}
+	from, fromErr := parseTime("from", r.From, period.From, zone)
+	to, toErr := parseTime("to", r.To, period.To, zone)
+	if err := cmp.Or(fromErr, toErr); err != nil {
+		return schema.Interval{}, err
+	}
+	// One end may be fixed while the other moves with the period, and then some periods are just empty.
+	if r.From != "" && r.To != "" && from.After(to) {
+		return schema.Interval{}, fault.New(fault.Invalid, "from: %s is after to, %s", schema.FormatTime(from), schema.FormatTime(to))
+	}
+	return schema.Between(from, to), nil
+}
+
+// parseTime also reads a date alone, which is what {date} gives in a task.
+func parseTime(field string, text Text, fallback time.Time, zone *time.Location) (time.Time, error) {
+	if text == "" {
+		return fallback, nil
+	}
+	t, err := time.ParseInLocation(time.DateOnly, string(text), zone)
+	if err != nil {
+		t, err = schema.ParseTime(string(text))
+	}
+	if err != nil {
+		return t, fault.New(fault.Invalid, "%s: %w", field, err)
+	}
+	if t.IsZero() {
+		t = t.Add(time.Nanosecond) // The year 1 is a bound, and the zero time is none.
+	}
+	return t, nil
+}
+
+func invalid(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fault.Error{Kind: fault.Invalid, Err: err}
+}
