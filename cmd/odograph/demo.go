@@ -1,5 +1,163 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
 
-func demoCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"github.com/odograph/odograph/client"
+	"github.com/odograph/odograph/internal/sim"
+	"github.com/odograph/odograph/schema"
+)
+
+const (
+	demoInterval = 4 * time.Second
+	// demoBatchPoints is large, since history loads fastest in batches that mix many cabs.
+	demoBatchPoints = 100_000
+	// demoOrdersPerRun keeps apart the order ids of several runs on one store.
+	demoOrdersPerRun = 10_000_000
+	// The least that gives every printed command something to return, and the most that is still a demo.
+	minDemoVehicles, maxDemoVehicles = 20, 20_000
+	minDemoHistory, maxDemoHistory   = 20 * time.Minute, 30 * 24 * time.Hour
+)
+
+// demo drives a simulated city into a server, through its API.
+type demo struct {
+	city    sim.Options
+	history time.Duration
+	client  *client.Client
+}
+
+func demoCommands() []*cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Run a server with a simulated city of live cabs and orders",
+		Long: `Starts a server, loads the recent history of a simulated city, keeps its cabs moving, and prints
+what to try. Its data is deleted when it ends, unless --store is given.`,
+		Example: "  odograph demo\n  odograph demo --vehicles 2000 --history 24h --store hbase://localhost:2181",
+		Args:    cobra.NoArgs,
+	}
+	d, flags := &demo{city: sim.Options{Interval: demoInterval}}, cmd.Flags()
+	flags.IntVar(&d.city.Vehicles, "vehicles", 200, "how many cabs")
+	flags.DurationVar(&d.history, "history", 2*time.Hour, "how much of the past to load at the start")
+	flags.Uint64Var(&d.city.Seed, "seed", 1, "another number gives other trips")
+	options := addServeFlags(flags)
+	options.store, flags.Lookup("store").DefValue = "", "a temporary folder"
+	options.logLevel, flags.Lookup("log-level").DefValue = "warn", "warn"
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		switch {
+		case d.city.Vehicles < minDemoVehicles || d.city.Vehicles > maxDemoVehicles:
+			return usageErrorf("--vehicles: give %d to %d", minDemoVehicles, maxDemoVehicles)
+		case d.history < minDemoHistory || d.history > maxDemoHistory:
+			return usageErrorf("--history: give %.0fm to %.0fh", minDemoHistory.Minutes(), maxDemoHistory.Hours())
+		case options.tlsCert != "":
+			return usageErrorf("--tls-cert: the demo calls its own server by plain HTTP; use serve for HTTPS")
+		}
+		if options.store == "" {
+			if options.store, err = os.MkdirTemp("", "odograph-demo-"); err != nil {
+				return err
+			}
+			defer func() { err = errors.Join(err, os.RemoveAll(options.store)) }()
+		}
+		return options.serve(cmd, func(ctx context.Context, url string) (err error) {
+			if d.client, err = client.New(url, client.WithRetryFor(time.Hour)); err != nil {
+				return err
+			}
+			return d.run(ctx, cmd.OutOrStdout())
+		})
+	}
+	return []*cobra.Command{cmd}
+}
+
+func (d *demo) run(ctx context.Context, out io.Writer) error {
+	d.city.Start = time.Now().Add(-d.history).Truncate(time.Second)
+	if err := d.followEarlierRuns(ctx); err != nil {
+		return err
+	}
+	city := sim.New(d.city)
+	points, events, err := d.catchUp(ctx, city)
+	if err == nil {
+		err = d.printTour(ctx, out, points, events)
+	}
+	for err == nil {
+		select {
+		case <-time.After(time.Until(city.Now().Add(demoInterval))):
+			_, _, err = d.catchUp(ctx, city)
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	return err
+}
+
+// followEarlierRuns keeps a store that has had the demo before from getting two lives for one cab or order.
+func (d *demo) followEarlierRuns(ctx context.Context) error {
+	last, err := d.client.Latest(ctx, sim.CabID(1))
+	if after := last.Time.Add(demoInterval); after.After(d.city.Start) {
+		d.city.Start = after
+	}
+	for err == nil {
+		if _, err = d.client.Order(ctx, sim.OrderID(d.city.OrdersBefore+1)); err == nil {
+			d.city.OrdersBefore += demoOrdersPerRun
+		}
+	}
+	if errors.Is(err, client.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+// catchUp writes every tick that has ended.
+func (d *demo) catchUp(ctx context.Context, city *sim.City) (points, events int, err error) {
+	for now := time.Now(); !city.Now().Add(demoInterval).After(now); {
+		batch := new(schema.Batch)
+		var happened []schema.OrderEvent
+		for batch.Len() < demoBatchPoints && !city.Now().Add(demoInterval).After(now) {
+			happened = append(happened, city.Step(batch)...)
+		}
+		if err := d.client.WriteBatch(ctx, batch); err != nil {
+			return points, events, err
+		}
+		for some := range slices.Chunk(happened, 10_000) {
+			if err := d.client.WriteOrderEvents(ctx, some); err != nil {
+				return points, events, err
+			}
+		}
+		points, events = points+batch.Len(), events+len(happened)
+	}
+	return points, events, nil
+}
+
+func (d *demo) printTour(ctx context.Context, out io.Writer, points, events int) error {
+	cab, url := sim.CabID(7), d.client.Server()
+	order, err := d.client.Order(ctx, sim.OrderID(7))
+	if err != nil {
+		return fmt.Errorf("look up the example order: %w", err)
+	}
+	// A small fleet takes longer to pass through the centre.
+	minutes := max(2, 400/d.city.Vehicles)
+	tour := fmt.Sprintf("Loaded %d points and %d order events. %d cabs are on the move.\n\nThe console is at %s/\n\nIn another terminal, try:\n\n",
+		points, events, d.city.Vehicles, url)
+	for _, arguments := range []string{
+		"track " + cab + " --from -1m",
+		fmt.Sprintf("query --near %v,%v --radius 500 --from -%dm", sim.DefaultLon, sim.DefaultLat, minutes),
+		"order " + order.OrderID,
+		"order " + order.OrderID + " --track --format geojson",
+		"orders --driver " + cab,
+		"orders --passenger " + order.PassengerID,
+	} {
+		if url != client.DefaultServer {
+			arguments += " --server " + url
+		}
+		// As it was started, since bin/odograph is not on the PATH.
+		tour += "  " + os.Args[0] + " " + arguments + "\n"
+	}
+	_, err = fmt.Fprintf(out, "%s  curl %s/v1/tracks/%s/latest\n\nCtrl-C stops it.\n", tour, url, cab)
+	return err
+}

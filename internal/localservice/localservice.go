@@ -5,12 +5,13 @@ package localservice
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -26,14 +27,17 @@ type Service struct {
 	ended   chan struct{}
 }
 
-// FreePort returns a loopback port on which nothing listens just now.
-func FreePort() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
+// FreePort returns a loopback port on which nothing listens just now. It lies below those that
+// the kernel hands out, so it is unlikely to be taken while a JVM starts.
+func FreePort() (port string, err error) {
+	for range 100 {
+		port = strconv.Itoa(20_000 + rand.IntN(12_000))
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+			return port, listener.Close()
+		}
 	}
-	_, port, err := net.SplitHostPort(listener.Addr().String())
-	return port, errors.Join(err, listener.Close())
+	return "", err
 }
 
 // StartRedis starts redis-server. It writes a snapshot to dir only when told to SAVE.

@@ -1,10 +1,63 @@
 package server
 
-import "context"
+import (
+	"context"
+	"errors"
+
+	"github.com/odograph/odograph/internal/api"
+	"github.com/odograph/odograph/internal/catalog"
+	"github.com/odograph/odograph/internal/kafka"
+	"github.com/odograph/odograph/schema"
+)
 
 // StreamsConfig sets up Kafka and device protocols.
-type StreamsConfig struct{}
+type StreamsConfig struct {
+	// Kafka turns the consumer on if it has brokers.
+	Kafka kafka.Config
+}
 
 type streamsPart struct{}
 
-func (s *Server) addStreams(context.Context) error { return nil }
+func (s *Server) addStreams(context.Context) error {
+	s.routes = append(s.routes, api.OsmAndRoutes(s.catalog, s.tracks)...)
+	config := s.config.Streams.Kafka
+	if len(config.Brokers) == 0 {
+		if len(config.PointTopics)+len(config.OrderTopics) > 0 {
+			return errors.New("kafka: topics are named, but no broker is")
+		}
+		return nil
+	}
+	consumer, err := kafka.New(config, streamStore{s}, s.config.Now, s.config.Log, s.registry)
+	if err != nil {
+		return err
+	}
+	s.workers = append(s.workers, func(ctx context.Context) {
+		if err := consumer.Run(ctx); err != nil {
+			s.config.Log.Error("the Kafka consumer could not start", "error", err)
+		}
+	})
+	return nil
+}
+
+// streamStore writes what does not come through a route, under the same limits and meters.
+type streamStore struct{ server *Server }
+
+func (w streamStore) WritePoints(ctx context.Context, tenant, dataset string, points *schema.Batch) error {
+	return w.write(ctx, tenant, points.Len(), func(tenant catalog.Tenant) error {
+		return w.server.catalog.WithDataset(ctx, tenant, dataset, true, func(ds catalog.Dataset) error {
+			return w.server.tracks.Write(ctx, ds, points)
+		})
+	})
+}
+
+func (w streamStore) WriteOrderEvents(ctx context.Context, tenant string, events []schema.OrderEvent) error {
+	return w.write(ctx, tenant, len(events), func(tenant catalog.Tenant) error { return w.server.Orders.Write(ctx, tenant, events) })
+}
+
+func (w streamStore) write(ctx context.Context, name string, records int, put func(catalog.Tenant) error) error {
+	tenant, err := w.server.catalog.Tenant(ctx, name)
+	if err != nil {
+		return err
+	}
+	return put(tenant)
+}

@@ -103,7 +103,7 @@ func (c *City) newOrder(cabAt place, now time.Time) *order {
 	// Squaring makes regulars of the low numbers.
 	regular := c.random.Float64()
 	o := &order{
-		id:        "order-" + strconv.Itoa(c.ordersMade),
+		id:        OrderID(c.ordersMade),
 		passenger: "rider-" + strconv.Itoa(1+int(regular*regular*float64(ridersPerCab*len(c.cabs)))),
 		product:   products[c.random.IntN(len(products))],
 		pickup:    c.near(cabAt, 400),

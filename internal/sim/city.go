@@ -47,6 +47,8 @@ type Options struct {
 	Interval time.Duration
 	// Name is the city in order events.
 	Name string
+	// OrdersBefore is added to each order's number, to go on where another run has written.
+	OrdersBefore int
 }
 
 // City is not safe for concurrent use.
@@ -80,6 +82,7 @@ func New(options Options) *City {
 	}
 	c := &City{
 		options:      options,
+		ordersMade:   options.OrdersBefore,
 		random:       rand.New(rand.NewPCG(options.Seed, 1)),
 		now:          schema.TimeOf(schema.Millis(options.Start)),
 		reach:        max(1, math.Floor(options.SizeMetres/2/blockMetres)) * blockMetres,
@@ -105,6 +108,9 @@ func New(options Options) *City {
 
 // CabID returns the id of the nth cab, from 1. It is also the driver's id in order events.
 func CabID(n int) string { return "cab-" + strconv.Itoa(n) }
+
+// OrderID returns the id of the nth order, from 1.
+func OrderID(n int) string { return "order-" + strconv.Itoa(n) }
 
 // Now returns the start of the next tick. All records so far are older.
 func (c *City) Now() time.Time { return c.now }

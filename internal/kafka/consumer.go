@@ -1,0 +1,258 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/odograph/odograph/schema"
+)
+
+const (
+	// sessionTimeout is how long a dead server's partitions wait for another. Brokers allow no less.
+	sessionTimeout  = 6 * time.Second
+	messagesPerPoll = 10_000
+	fetchBytes      = 8 << 20
+	// tick is how often offsets are committed and lag is measured.
+	tick = time.Second
+	// brokerPatience bounds a call that the consumer can go on without.
+	brokerPatience = 5 * time.Second
+)
+
+// Store takes records that have passed Check. An error of the kind fault.Invalid or fault.TooLarge
+// blames the records; after any other they are written again.
+type Store interface {
+	WritePoints(ctx context.Context, tenant, dataset string, points *schema.Batch) error
+	WriteOrderEvents(ctx context.Context, tenant string, events []schema.OrderEvent) error
+}
+
+// Consumer moves the records of some topics into a store.
+type Consumer struct {
+	config     Config
+	sources    []source
+	connection []kgo.Opt
+	store      Store
+	now        func() time.Time
+	log        *slog.Logger
+
+	records, deadLetters, retries *prometheus.CounterVec
+	lag, up                       *prometheus.GaugeVec
+}
+
+// New checks the configuration, and does not need Kafka to be up.
+func New(config Config, store Store, now func() time.Time, log *slog.Logger, metrics prometheus.Registerer) (*Consumer, error) {
+	c := &Consumer{config: config.withDefaults(), store: store, now: now, log: log}
+	var err error
+	if c.sources, err = c.config.sources(); err == nil {
+		c.connection, err = c.config.connection()
+	}
+	if err == nil {
+		err = kgo.ValidateOpts(c.connection...)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("kafka: %w", err)
+	}
+	counter := func(name, help string) *prometheus.CounterVec {
+		return promauto.With(metrics).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{"topic"})
+	}
+	gauge := func(name, help string) *prometheus.GaugeVec {
+		return promauto.With(metrics).NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{"topic"})
+	}
+	c.records = counter("odograph_kafka_records_total", "Points and order events stored from Kafka.")
+	c.deadLetters = counter("odograph_kafka_dead_letters_total", "Messages refused.")
+	c.retries = counter("odograph_kafka_write_retries_total", "Writes that the store did not take, and that are tried again.")
+	c.lag = gauge("odograph_kafka_lag_messages", "Messages that the whole group has yet to commit.")
+	c.up = gauge("odograph_kafka_up", "1 while Kafka answers and has the topic.")
+	return c, nil
+}
+
+// Run consumes until the context ends, and then commits what is stored and leaves the group.
+// Each topic has a client of its own, so that a tenant that must wait holds up no other.
+func (c *Consumer) Run(ctx context.Context) error {
+	var running sync.WaitGroup
+	defer running.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	for _, source := range c.sources {
+		r := &reader{Consumer: c, source: source, log: c.log.With("topic", source.topic), done: map[int32]*kgo.Record{}}
+		var err error
+		r.client, err = kgo.NewClient(slices.Concat(c.connection, []kgo.Opt{
+			kgo.ConsumerGroup(c.config.Group), kgo.ConsumeTopics(source.topic),
+			kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
+			kgo.AutoCommitMarks(), kgo.AutoCommitInterval(tick),
+			kgo.OnPartitionsAssigned(r.assigned), kgo.OnPartitionsRevoked(r.revoked), kgo.OnPartitionsLost(r.lost),
+			kgo.SessionTimeout(sessionTimeout), kgo.HeartbeatInterval(tick),
+			// A transaction's marker has an offset too, and lag would never reach zero without it.
+			kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
+			// A partition that has just been assigned waits for the fetch in flight.
+			kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxWait(tick),
+			// A topic that is created later is found at the next refresh.
+			kgo.MetadataMinAge(tick), kgo.MetadataMaxAge(5 * tick),
+			// An idempotent send cannot be given up, and a dead letter may safely arrive twice.
+			kgo.DisableIdempotentWrite(),
+		})...)
+		if err != nil {
+			return fmt.Errorf("kafka: %w", err)
+		}
+		running.Go(func() { r.run(ctx) })
+	}
+	<-ctx.Done()
+	return nil
+}
+
+// reader consumes one topic.
+type reader struct {
+	*Consumer
+	source
+	client *kgo.Client
+	log    *slog.Logger
+	// done holds each partition's last handled message, until its offset may be committed.
+	done    map[int32]*kgo.Record
+	letters letterBox
+	// owned holds the partitions that are this reader's now. A write can outlast a rebalance,
+	// and committing it would set the new owner's offset back.
+	owned sync.Map
+}
+
+func (r *reader) assigned(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
+	for _, partition := range partitions[r.topic] {
+		r.owned.Store(partition, true)
+	}
+}
+
+func (r *reader) lost(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
+	for _, partition := range partitions[r.topic] {
+		r.owned.Delete(partition)
+	}
+}
+
+func (r *reader) revoked(ctx context.Context, client *kgo.Client, partitions map[string][]int32) {
+	r.lost(ctx, client, partitions)
+	ctx, cancel := context.WithTimeout(ctx, brokerPatience)
+	defer cancel()
+	if err := client.CommitMarkedOffsets(ctx); err != nil {
+		r.log.Warn("could not commit before a rebalance; some messages will be read again", "error", err)
+	}
+}
+
+func (r *reader) run(ctx context.Context) {
+	var watching sync.WaitGroup
+	watching.Go(func() { r.watchLag(ctx) })
+	for ctx.Err() == nil {
+		r.step(ctx)
+	}
+	watching.Wait()
+
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), brokerPatience)
+	defer cancel()
+	if err := errors.Join(r.client.CommitMarkedOffsets(ctx), r.client.LeaveGroupContext(ctx)); err != nil {
+		r.log.Warn("could not leave the Kafka group cleanly; some messages will be read again", "error", err)
+		go r.client.Close() // It would wait for the broker.
+		return
+	}
+	r.client.Close()
+}
+
+func (r *reader) step(ctx context.Context) {
+	if r.letters.full() {
+		pause(ctx, tick)
+	} else if !r.consume(ctx) {
+		return
+	}
+	if r.sendLetters(ctx) {
+		for partition, message := range r.done {
+			if _, ours := r.owned.Load(partition); ours {
+				r.client.MarkCommitRecords(message)
+			}
+		}
+		clear(r.done)
+	}
+}
+
+// consume handles one poll. It returns false if the context ended first.
+func (r *reader) consume(ctx context.Context) bool {
+	// The poll ends in time to try the dead letters again.
+	poll, cancel := context.WithTimeout(ctx, tick)
+	defer cancel()
+	fetches := r.client.PollRecords(poll, messagesPerPoll)
+	fetches.EachError(func(_ string, partition int32, err error) {
+		if !errors.Is(err, poll.Err()) {
+			r.log.Warn("Kafka reports an error", "partition", partition, "error", err)
+		}
+	})
+	messages := fetches.Records()
+	if !r.handle(ctx, messages) {
+		return false
+	}
+	for _, message := range messages {
+		r.done[message.Partition] = message
+	}
+	return true
+}
+
+// watchLag asks the brokers, since a reader that waits for the store learns nothing from fetches.
+func (r *reader) watchLag(ctx context.Context) {
+	r.records.WithLabelValues(r.topic)
+	r.deadLetters.WithLabelValues(r.topic)
+	r.retries.WithLabelValues(r.topic)
+	up := r.up.WithLabelValues(r.topic)
+	for failing := false; ctx.Err() == nil; pause(ctx, tick) {
+		lag, err := r.measureLag(ctx)
+		if err == nil {
+			r.lag.WithLabelValues(r.topic).Set(float64(lag))
+			up.Set(1)
+		} else {
+			r.lag.DeleteLabelValues(r.topic)
+			up.Set(0)
+		}
+		switch {
+		case err != nil && !failing && ctx.Err() == nil:
+			r.log.Warn("cannot reach a Kafka topic; waiting", "error", err)
+		case err == nil && failing:
+			r.log.Info("the Kafka topic answers")
+		}
+		failing = err != nil
+	}
+}
+
+func (r *reader) measureLag(ctx context.Context) (int64, error) {
+	ctx, cancel := context.WithTimeout(ctx, brokerPatience)
+	defer cancel()
+	admin := kadm.NewClient(r.client)
+	starts, err := admin.ListStartOffsets(ctx, r.topic)
+	if err := errors.Join(err, starts.Error()); err != nil {
+		return 0, err
+	}
+	committed, err := admin.FetchOffsets(ctx, r.config.Group)
+	if err := errors.Join(err, committed.Error()); err != nil {
+		return 0, err
+	}
+	ends, err := admin.ListEndOffsets(ctx, r.topic)
+	if err := errors.Join(err, ends.Error()); err != nil {
+		return 0, err
+	}
+	var lag int64
+	for partition, end := range ends[r.topic] {
+		lag += max(0, end.Offset-max(starts[r.topic][partition].Offset, committed[r.topic][partition].At))
+	}
+	return lag, nil
+}
+
+// pause returns false if the context ends first.
+func pause(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-time.After(duration):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

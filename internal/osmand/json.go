@@ -1,0 +1,124 @@
+package osmand
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"strconv"
+
+	"github.com/odograph/odograph/schema"
+)
+
+type members = map[string]json.RawMessage
+
+// location is one fix, as Traccar Client 9 and later sends it.
+type location struct {
+	Timestamp json.RawMessage
+	Coords    members
+	IsMoving  json.RawMessage `json:"is_moving"`
+	Odometer  json.RawMessage
+	Event     json.RawMessage
+	Battery   struct {
+		Level      *float64
+		IsCharging json.RawMessage `json:"is_charging"`
+	}
+	Activity struct{ Type json.RawMessage }
+	Extras   members
+}
+
+// ParseJSON reads a report with one location or a list of them. id stands in for a missing device_id.
+// Fields that it does not know are skipped, since the apps add some with each release.
+func ParseJSON(body []byte, id string) ([]schema.Point, error) {
+	var report struct {
+		DeviceID json.RawMessage `json:"device_id"`
+		Location json.RawMessage
+	}
+	if err := json.Unmarshal(body, &report); err != nil {
+		return nil, &schema.FieldError{Field: "body", Err: fmt.Errorf("is not a JSON object: %w", err)}
+	}
+	if report.DeviceID != nil {
+		named, err := schema.ParseJSONText("device_id", report.DeviceID)
+		if err != nil {
+			return nil, err
+		}
+		id = cmp.Or(named, id)
+	}
+	if err := schema.CheckID("device_id", id); err != nil {
+		return nil, err
+	}
+	if report.Location == nil {
+		return nil, &schema.FieldError{Field: "location", Err: schema.ErrMissing}
+	}
+	list := report.Location
+	if list[0] != '[' {
+		list = fmt.Appendf(nil, "[%s]", list)
+	}
+	var points []schema.Point
+	for raw := range schema.JSONItems(list) {
+		var fix location
+		if err := json.Unmarshal(raw, &fix); err != nil {
+			return nil, &schema.FieldError{Field: "location", Err: err}
+		}
+		point, err := fix.point(id)
+		if err != nil {
+			return nil, err
+		}
+		points = append(points, point)
+	}
+	return points, nil
+}
+
+func (l location) point(id string) (schema.Point, error) {
+	point := schema.Point{ID: id}
+	var latErr, lonErr, timeErr, attrsErr error
+	point.Lat, latErr = parseDegrees("latitude", unquoted(l.Coords["latitude"]))
+	point.Lon, lonErr = parseDegrees("longitude", unquoted(l.Coords["longitude"]))
+	point.Time, timeErr = parseTime(unquoted(l.Timestamp))
+	point.Attrs, attrsErr = l.attrs()
+	return point, cmp.Or(latErr, lonErr, timeErr, attrsErr)
+}
+
+func (l location) attrs() (schema.Attrs, error) {
+	known := members{
+		"altitude": l.Coords["altitude"], "is_moving": l.IsMoving, "odometer": l.Odometer, "event": l.Event,
+		"charge": l.Battery.IsCharging, "activity": l.Activity.Type,
+	}
+	// Phones send -1 for what they could not measure.
+	for _, name := range []string{"speed", "heading", "accuracy"} {
+		if !bytes.HasPrefix(l.Coords[name], []byte("-")) {
+			known[name] = l.Coords[name]
+		}
+	}
+	// A percentage, as in the parameter of the same name.
+	if level := l.Battery.Level; level != nil && *level >= 0 {
+		known["batt"] = strconv.AppendFloat(nil, math.Round(*level*100), 'f', -1, 64)
+	}
+	maps.DeleteFunc(known, func(_ string, raw json.RawMessage) bool { return raw == nil })
+	all := members{}
+	maps.Copy(all, l.Extras)
+	maps.Copy(all, known)
+	var attrs []schema.Attr
+	for name, raw := range all {
+		if string(raw) == "null" {
+			continue
+		}
+		value, err := schema.ParseValue(raw)
+		if err != nil {
+			value = schema.StringValue(string(raw)) // Attributes are flat, so a nested extra is kept as text.
+		}
+		attrs = append(attrs, schema.Attr{Key: name, Value: value})
+	}
+	return schema.MakeAttrs(attrs...)
+}
+
+// unquoted returns the text of a JSON string, "" for null, and anything else as it was written.
+func unquoted(raw json.RawMessage) string {
+	var text string
+	if json.Unmarshal(raw, &text) != nil {
+		return string(raw)
+	}
+	return text
+}
