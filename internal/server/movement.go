@@ -1,8 +1,16 @@
 package server
 
-import "context"
+import (
+	"context"
 
-// MovementConfig sets up questions about movement.
+	"github.com/odograph/odograph/internal/api"
+	"github.com/odograph/odograph/internal/movement"
+)
+
+// MovementConfig is empty: every rule of a question about movement is a parameter of its route.
 type MovementConfig struct{}
 
-func (s *Server) addMovement(context.Context) error { return nil }
+func (s *Server) addMovement(context.Context) error {
+	s.routes = append(s.routes, api.MovementRoutes(movement.New(s.tracks, s.config.Now))...)
+	return nil
+}

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/odograph/odograph/client"
+	"github.com/odograph/odograph/internal/geo"
+	"github.com/odograph/odograph/internal/movement"
+	"github.com/odograph/odograph/internal/trackfmt"
+	"github.com/odograph/odograph/schema"
+)
+
+// onFleet makes a command that asks one question of many ids.
+func onFleet(cmd *cobra.Command, query func() (client.Query, error), ask func(*client.Client, client.Query) error) *cobra.Command {
+	server := addClientFlags(cmd)
+	cmd.Args = cobra.NoArgs
+	cmd.RunE = func(*cobra.Command, []string) error {
+		q, err := query()
+		if err != nil {
+			return err
+		}
+		c, err := server.client()
+		if err != nil {
+			return err
+		}
+		return ask(c, q)
+	}
+	return cmd
+}
+
+// addSnapshotFlags adds --at and --max-age, and those of a query's flags that are named.
+func addSnapshotFlags(cmd *cobra.Command, borrowed ...string) (*queryFlags, func(client.Query) client.Snapshot) {
+	lender := new(cobra.Command)
+	flags := addQueryFlags(lender)
+	for _, name := range borrowed {
+		cmd.Flags().AddFlag(lender.Flags().Lookup(name))
+	}
+	var at timeFlag
+	cmd.Flags().Var(&at, "at", "positions as of this time, rather than the newest of all")
+	maxAge := cmd.Flags().Duration("max-age", 0, "leave out positions older than this")
+	return flags, func(q client.Query) client.Snapshot {
+		return client.Snapshot{At: at.Time, MaxAge: *maxAge, IDs: q.IDs, Where: q.Where}
+	}
+}
+
+func newPositionsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "positions", Short: "Print the latest position of every id, or of those in an area",
+		Example: "  odograph positions --max-age 5m --where occupied=0\n  odograph positions --id cab-7 --id cab-8 --at -10m",
+	}
+	flags, snapshot := addSnapshotFlags(cmd, "bbox", "near", "radius", "polygon", "id", "where")
+	format := addPointFormatFlag(cmd)
+	return onFleet(cmd, flags.query, func(c *client.Client, q client.Query) error {
+		return printPoints(cmd, format, trackfmt.NewPointWriter, c.PositionBatches(cmd.Context(), q.Area, snapshot(q)))
+	})
+}
+
+func newNearestCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "nearest --near LON,LAT", Short: "Print the latest positions nearest to a place, nearest first",
+		Example: "  odograph nearest --near -122.41,37.78 -k 3 --max-age 2m --where occupied=0",
+	}
+	flags, snapshot := addSnapshotFlags(cmd, "id", "where")
+	format := addPointFormatFlag(cmd)
+	near := cmd.Flags().String("near", "", "the place, as `LON,LAT`")
+	k := cmd.Flags().IntP("k", "k", movement.DefaultNearest, "how many ids")
+	radius := cmd.Flags().Float64("radius", 0, "leave out those further than this many `METRES`")
+	return onFleet(cmd, flags.query, func(c *client.Client, q client.Query) error {
+		lon, lat, err := geo.ParsePosition(*near)
+		if err != nil {
+			return usageErrorf("--near: %v", err)
+		}
+		points, err := c.Nearest(cmd.Context(), schema.Place{Lon: lon, Lat: lat}, *k, *radius, snapshot(q))
+		return printPoints(cmd, format, trackfmt.NewPointWriter, listed([]*schema.Batch{schema.BatchOf(points...)}, err))
+	})
+}
+
+func newVisitsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "visits", Short: "Print when each id entered and left an area",
+		Example: "  odograph visits --near -122.39,37.62 --radius 1500 --from -24h --min-stay 5m",
+	}
+	flags, format := addQueryFlags(cmd), addFormatFlag(cmd)
+	var rules client.VisitRules
+	cmd.Flags().DurationVar(&rules.MinStay, "min-stay", 0, "leave out shorter visits")
+	cmd.Flags().DurationVar(&rules.MaxGap, "max-gap", 0, "a longer silence ends a visit")
+	return onFleet(cmd, flags.areaQuery, func(c *client.Client, q client.Query) error {
+		q.Limit = movement.MaxResults
+		return printRows(cmd, format, []string{"id", "entered", "last_seen", "left", "duration_s", "points"}, func(v schema.Visit) []string {
+			left := ""
+			if !v.Left.IsZero() {
+				left = schema.FormatTime(v.Left)
+			}
+			return []string{v.ID, schema.FormatTime(v.Entered), schema.FormatTime(v.LastSeen), left, plainNumber(v.Seconds), strconv.Itoa(v.Points)}
+		}, listed(c.Visits(cmd.Context(), q, rules)))
+	})
+}
+
+func newDensityCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "density", Short: "Print the points, distinct ids and mean speed in each geohash cell",
+		Example: "  odograph density --bbox -122.52,37.70,-122.35,37.83 --from -1h --precision 6",
+	}
+	flags, format := addQueryFlags(cmd), addFormatFlag(cmd)
+	var rules client.DensityRules
+	cmd.Flags().IntVar(&rules.Precision, "precision", movement.DefaultPrecision, "the length of the geohashes, from 1 to 9")
+	addStepFlags(cmd, &rules.MaxGap, &rules.MaxSpeed)
+	return onFleet(cmd, flags.areaQuery, func(c *client.Client, q client.Query) error {
+		return printRows(cmd, format, []string{"geohash", "points", "ids", "mean_speed_kmh", "west", "south", "east", "north"}, func(cell schema.DensityCell) []string {
+			row := []string{cell.Geohash, strconv.Itoa(cell.Points), strconv.Itoa(cell.IDs), ""}
+			if cell.MeanSpeed != nil {
+				row[3] = plainNumber(*cell.MeanSpeed)
+			}
+			for _, edge := range cell.BBox {
+				row = append(row, plainNumber(edge))
+			}
+			return row
+		}, listed(c.Density(cmd.Context(), q, rules)))
+	})
+}

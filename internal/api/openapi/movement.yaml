@@ -1,0 +1,233 @@
+tags:
+  - name: movement
+    description: |
+      Questions about movement, worked out from the stored points when they are asked. An answer is whole or
+      refused with 422. A duration is a number of seconds, or text such as 90s, 5m or 24h.
+paths:
+  /v1/tracks/{id}/trips:
+    get:
+      operationId: getTrips
+      tags: [movement]
+      summary: An id's trips and stops
+      description: A point that fails where ends the trip or stop that it falls in.
+      parameters:
+        - $ref: "#/components/parameters/pathId"
+        - $ref: "#/components/parameters/dataset"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+        - $ref: "#/components/parameters/where"
+        - $ref: "#/components/parameters/maxGap"
+        - $ref: "#/components/parameters/maxSpeed"
+        - {name: stop_radius, in: query, schema: {type: number, minimum: 0.01, default: 50}, description: Metres from a stop's first point.}
+        - {name: min_stop, in: query, schema: {type: string, default: 5m}, description: The shortest stop.}
+      responses:
+        "200":
+          description: Each list is oldest first.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Itinerary"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/tracks/{id}/position:
+    get:
+      operationId: getPosition
+      tags: [movement]
+      summary: Where an id was at a time
+      description: It gives 404 before the id's first point, after its last, and within a silence longer than max_gap.
+      parameters:
+        - $ref: "#/components/parameters/pathId"
+        - $ref: "#/components/parameters/dataset"
+        - $ref: "#/components/parameters/maxGap"
+        - {name: at, in: query, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The position on the great circle between the stored points on either side.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Whereabouts"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/tracks/{id}/simplified:
+    get:
+      operationId: getSimplifiedTrack
+      tags: [movement]
+      summary: An id's track, thinned for drawing
+      parameters:
+        - $ref: "#/components/parameters/pathId"
+        - $ref: "#/components/parameters/dataset"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+        - $ref: "#/components/parameters/where"
+        - $ref: "#/components/parameters/pointFormat"
+        - name: tolerance
+          in: query
+          schema: {type: number, minimum: 0.01, default: 10}
+          description: How many metres a point that is left out may lie from the line.
+      responses:
+        "200": {$ref: "#/components/responses/Points", description: "Up to 100,000 of the id's points, oldest first, with no next."}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/positions:
+    get:
+      operationId: listPositions
+      x-search: true
+      tags: [movement]
+      summary: The latest position of every id, or of some
+      description: The area and where test each id's latest position only. An older point never stands in for it.
+      parameters:
+        - $ref: "#/components/parameters/dataset"
+        - $ref: "#/components/parameters/bbox"
+        - $ref: "#/components/parameters/near"
+        - $ref: "#/components/parameters/radius"
+        - $ref: "#/components/parameters/polygon"
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/where"
+        - $ref: "#/components/parameters/at"
+        - $ref: "#/components/parameters/maxAge"
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/pointFormat"
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100000, default: 10000}}
+      responses:
+        "200": {$ref: "#/components/responses/Points", description: "One point for each id, in id order."}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/nearest:
+    get:
+      operationId: nearest
+      x-search: true
+      tags: [movement]
+      summary: The latest positions of the k ids nearest to a place
+      description: There is no limit on age or distance unless max_age or radius is given.
+      parameters:
+        - $ref: "#/components/parameters/dataset"
+        - $ref: "#/components/parameters/radius"
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/where"
+        - $ref: "#/components/parameters/at"
+        - $ref: "#/components/parameters/maxAge"
+        - $ref: "#/components/parameters/pointFormat"
+        - {name: near, in: query, required: true, schema: {type: string}, description: "LON,LAT"}
+        - {name: k, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 10}}
+      responses:
+        "200": {$ref: "#/components/responses/Points", description: "Nearest first by great-circle distance, then by id, with no next."}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/visits:
+    get:
+      operationId: listVisits
+      x-search: true
+      tags: [movement]
+      summary: When each id entered and left an area
+      description: A visit is a run of an id's consecutive points that are in the area and pass where. The area is required.
+      parameters:
+        - $ref: "#/components/parameters/dataset"
+        - $ref: "#/components/parameters/bbox"
+        - $ref: "#/components/parameters/near"
+        - $ref: "#/components/parameters/radius"
+        - $ref: "#/components/parameters/polygon"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/where"
+        - {name: min_stay, in: query, schema: {type: string}, description: Leaves out shorter visits.}
+        - {name: max_gap, in: query, schema: {type: string}, description: A longer silence ends a visit. Without it none does.}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 100000, default: 10000}, description: More visits than this give 422.}
+      responses:
+        "200":
+          description: By id, and then oldest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [visits]
+                properties:
+                  visits: {type: array, items: {$ref: "#/components/schemas/Visit"}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/density:
+    get:
+      operationId: getDensity
+      x-search: true
+      tags: [movement]
+      summary: Points, distinct ids and mean speed in each geohash cell
+      parameters:
+        - $ref: "#/components/parameters/dataset"
+        - $ref: "#/components/parameters/bbox"
+        - $ref: "#/components/parameters/near"
+        - $ref: "#/components/parameters/radius"
+        - $ref: "#/components/parameters/polygon"
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/where"
+        - $ref: "#/components/parameters/maxGap"
+        - $ref: "#/components/parameters/maxSpeed"
+        - {name: precision, in: query, schema: {type: integer, minimum: 1, maximum: 9, default: 7}, description: The length of the geohashes.}
+      responses:
+        "200":
+          description: "Up to 100,000 cells that have points, in geohash order."
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [cells]
+                properties:
+                  cells: {type: array, items: {$ref: "#/components/schemas/DensityCell"}}
+        default: {$ref: "#/components/responses/Problem"}
+components:
+  parameters:
+    at: {name: at, in: query, schema: {type: string}, description: "Positions as of this time, which is included. Without it, the newest of all."}
+    maxAge: {name: max_age, in: query, schema: {type: string}, description: "Leaves out positions that are older than this, at at or now."}
+    maxGap: {name: max_gap, in: query, schema: {type: string, default: 10m}, description: Points further apart in time are not joined.}
+    maxSpeed: {name: max_speed, in: query, schema: {type: number, minimum: 1, maximum: 30000, default: 200}, description: "In km/h. A faster step is an impossible jump."}
+  schemas:
+    Place:
+      type: object
+      required: [lon, lat]
+      properties: {lon: {type: number}, lat: {type: number}}
+    Itinerary:
+      type: object
+      required: [trips, stops, jumps]
+      properties:
+        trips: {type: array, items: {$ref: "#/components/schemas/Trip"}}
+        stops: {type: array, items: {$ref: "#/components/schemas/Stop"}}
+        jumps: {type: integer, description: Points left out as impossible.}
+    Trip:
+      type: object
+      required: [start, end, origin, destination, distance_m, duration_s, mean_speed_kmh, max_speed_kmh, points]
+      properties:
+        start: {type: string, format: date-time}
+        end: {type: string, format: date-time}
+        origin: {$ref: "#/components/schemas/Place"}
+        destination: {$ref: "#/components/schemas/Place"}
+        distance_m: {type: number}
+        duration_s: {type: number}
+        mean_speed_kmh: {type: number}
+        max_speed_kmh: {type: number}
+        points: {type: integer}
+    Stop:
+      type: object
+      required: [start, end, lon, lat, duration_s, points]
+      properties:
+        start: {type: string, format: date-time}
+        end: {type: string, format: date-time}
+        lon: {type: number, description: "With lat, the mean of its points."}
+        lat: {type: number}
+        duration_s: {type: number}
+        points: {type: integer}
+    Whereabouts:
+      type: object
+      required: [point, before, after]
+      properties:
+        point: {$ref: "#/components/schemas/Point", description: It has the attributes of before.}
+        before: {$ref: "#/components/schemas/Point"}
+        after: {$ref: "#/components/schemas/Point", description: The same as before if that has the very time.}
+    Visit:
+      type: object
+      required: [id, entered, last_seen, duration_s, points]
+      properties:
+        id: {type: string}
+        entered: {type: string, format: date-time, description: Its first point inside.}
+        last_seen: {type: string, format: date-time, description: Its last point inside.}
+        left: {type: string, format: date-time, description: The point outside that ended it. Absent if the id was not seen to leave.}
+        duration_s: {type: number, description: From entered to last_seen.}
+        points: {type: integer}
+    DensityCell:
+      type: object
+      required: [geohash, bbox, points, ids]
+      properties:
+        geohash: {type: string}
+        bbox: {type: array, items: {type: number}, minItems: 4, maxItems: 4, description: "W, S, E, N."}
+        points: {type: integer}
+        ids: {type: integer}
+        mean_speed_kmh: {type: number, description: Of the steps that end in the cell. Absent if none does.}
