@@ -31,8 +31,11 @@ const (
 func NewFunnelTables(name string, generation int) FunnelTables {
 	prefix := fmt.Sprintf("funnel_%s_%d_", strings.ReplaceAll(name, "-", "_"), generation)
 	return FunnelTables{
-		Counters: Table{Name: prefix + "counters"},
-		Subjects: Table{Name: prefix + "subjects", Splits: [][]byte{{funnelSubject}, {funnelSubject, 0x80}}},
+		Counters: Table{Name: prefix + "counters", About: "h or d, start, group, 0x00, item: a count for each stage"},
+		Subjects: Table{
+			Name: prefix + "subjects", About: "h, shard: its head; i, shard, position, name: reports; s, hash of the id: a subject's states",
+			Splits: [][]byte{{funnelSubject}, {funnelSubject, 0x80}},
+		},
 	}
 }
 

@@ -82,7 +82,9 @@ func checkNotBefore1970(field string, t time.Time) error {
 }
 
 // HDFSFilesTable has a row for each day and path.
-func HDFSFilesTable() Table { return Table{Name: "hadoop_files"} }
+func HDFSFilesTable() Table {
+	return Table{Name: "hadoop_files", About: "day, path: a column for each field"}
+}
 
 // HDFSFileKey returns a day, such as 2024-05-01, and a path. With no path it is the prefix of the day's keys.
 func HDFSFileKey(day, name string) []byte { return []byte(day + name) }

@@ -48,7 +48,9 @@ func (j HadoopJob) Check() error {
 }
 
 // HadoopJobsTable has a row for each job.
-func HadoopJobsTable() Table { return Table{Name: "hadoop_jobs"} }
+func HadoopJobsTable() Table {
+	return Table{Name: "hadoop_jobs", About: "job id: a column for each field"}
+}
 
 // HadoopJobKey returns a job's key, which is its id.
 func HadoopJobKey(id string) []byte { return []byte(id) }

@@ -7,7 +7,9 @@ import (
 )
 
 // HDFSSumsTable has, for each day, the sums of every directory, owner and group.
-func HDFSSumsTable() Table { return Table{Name: "hadoop_sums"} }
+func HDFSSumsTable() Table {
+	return Table{Name: "hadoop_sums", About: "day, pass, axis, depth, name: the sums of a directory, owner or group"}
+}
 
 // HDFSSumsColumn is the one column of that table.
 const HDFSSumsColumn = "s"

@@ -2,6 +2,7 @@ package funnel
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -113,19 +114,20 @@ func (f Funnel) tables() schema.FunnelTables { return schema.NewFunnelTables(f.N
 
 func (f Funnel) stored() bool { return f.generation > 0 }
 
-// PhoenixView returns the statement that shows the funnel's counters to Phoenix, or nothing while there are none.
-func (f Funnel) PhoenixView() string {
+// PhoenixView returns the statements that show the funnel's counters to Phoenix.
+func (f Funnel) PhoenixView() (string, error) {
 	if !f.stored() {
-		return ""
+		return "", fault.New(fault.NotFound, "the orders funnel has no table until the first order event")
 	}
-	return f.tables().PhoenixView(f.namespace, f.Stages)
+	return schema.PhoenixSchema(f.namespace) + "\n" + f.tables().PhoenixView(f.namespace, f.Stages) + "\n", nil
 }
 
 func (f Funnel) stage(field, name string) (int, error) {
 	if index := slices.Index(f.Stages, name); index >= 0 {
 		return index, nil
 	}
-	return 0, fault.New(fault.Invalid, "%s: %.60q is not one of the stages: %s", field, name, strings.Join(f.Stages, ", "))
+	cause := fmt.Errorf("%.60q is not one of the stages: %s", name, strings.Join(f.Stages, ", "))
+	return 0, &fault.Error{Kind: fault.Invalid, Err: &schema.FieldError{Field: field, Err: cause}}
 }
 
 // columns returns the qualifiers of a counter row's numbers: the stages, and then their total.

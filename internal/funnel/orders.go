@@ -26,6 +26,11 @@ func unusedOrders() Funnel {
 	return Funnel{Name: Orders, Definition: defaultOrders(), calendar: calendar{time.UTC}}
 }
 
+// OrdersView returns the Phoenix view of an orders funnel that was never defined anew.
+func OrdersView(namespace string) string {
+	return schema.NewFunnelTables(Orders, 1).PhoenixView(namespace, defaultOrders().Stages)
+}
+
 // foldStatus makes "Picked Up", "picked-up" and "PICKED_UP" the same.
 func foldStatus(status string) string {
 	return strings.Map(func(r rune) rune {

@@ -75,7 +75,8 @@ func (s *Service) With(ctx context.Context, tenant catalog.Tenant, name string, 
 }
 
 func (s *Service) retryStale(tenant catalog.Tenant, name string, attempt func() error) error {
-	if err := attempt(); !errors.Is(err, kv.ErrNoTable) {
+	// A stage that is refused may be one of the new definition.
+	if err := attempt(); !errors.Is(err, kv.ErrNoTable) && fault.KindOf(err) != fault.Invalid {
 		return err
 	}
 	s.funnels.Forget(string(recordKey(tenant.Namespace, name)))

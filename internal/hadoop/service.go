@@ -37,20 +37,6 @@ func (s *Service) table(tenant catalog.Tenant, table schema.Table) kv.Table {
 	return s.catalog.Store().Table(kv.TableName{Namespace: tenant.Namespace, Name: table.Name})
 }
 
-// PhoenixViews returns the views of those of the files and jobs tables that exist.
-func (s *Service) PhoenixViews(ctx context.Context, tenant catalog.Tenant) (views []string, err error) {
-	tables, err := s.catalog.Store().ListTables(ctx, tenant.Namespace)
-	for _, table := range tables {
-		switch table.Name {
-		case schema.HDFSFilesTable().Name:
-			views = append(views, schema.HDFSFilesView(tenant.Namespace))
-		case schema.HadoopJobsTable().Name:
-			views = append(views, schema.HadoopJobsView(tenant.Namespace))
-		}
-	}
-	return views, err
-}
-
 // scanIfThere takes a table that was never created for an empty one.
 func scanIfThere(ctx context.Context, table kv.Table, keys kv.Range, columns kv.Columns) iter.Seq2[kv.Row, error] {
 	return func(yield func(kv.Row, error) bool) {

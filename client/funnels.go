@@ -1,0 +1,166 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/odograph/odograph/schema"
+)
+
+// OrdersFunnel names the funnel that order events feed.
+const OrdersFunnel = "orders"
+
+// Funnel is a funnel's definition.
+type Funnel struct {
+	Name   string   `json:"name"`
+	Stages []string `json:"stages"`
+	// TZ is an IANA time zone; UTC if empty.
+	TZ string `json:"tz,omitempty"`
+}
+
+// FunnelQuery selects counters. The zero value selects all of them.
+type FunnelQuery struct {
+	Groups   []string
+	Item     string
+	From, To time.Time
+	// FromDay and ToDay, such as 2024-05-01, stand for the start of that day in the funnel's time zone.
+	FromDay, ToDay string
+}
+
+func (q FunnelQuery) values(more ...string) url.Values {
+	query := nonEmpty(append(more, "item", q.Item, "from", timeText(q.From), "to", timeText(q.To), "from", q.FromDay, "to", q.ToDay)...)
+	if len(q.Groups) > 0 {
+		query["group"] = q.Groups
+	}
+	return query
+}
+
+// nonEmpty makes a query of names and values in turn.
+func nonEmpty(pairs ...string) url.Values {
+	query := url.Values{}
+	for i := 0; i < len(pairs); i += 2 {
+		if pairs[i+1] != "" {
+			query.Set(pairs[i], pairs[i+1])
+		}
+	}
+	return query
+}
+
+func timeText(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339Nano)
+}
+
+func numberText[N int | int64](n N) string {
+	if n == 0 {
+		return ""
+	}
+	return strconv.FormatInt(int64(n), 10)
+}
+
+// postRepeatable sends JSON by a POST that does no harm when it is applied twice.
+func (c *Client) postRepeatable(ctx context.Context, path string, query url.Values, body, out any) error {
+	encoded, err := json.Marshal(body)
+	if err != nil {
+		return err
+	}
+	return c.call(ctx, request{method: http.MethodPost, path: path, query: query, body: encoded, contentType: "application/json", repeatable: true}, out)
+}
+
+func funnelPath(name string) string { return "/v1/funnels/" + pathSegment(name) }
+
+// Funnels lists the funnels by name.
+func (c *Client) Funnels(ctx context.Context) ([]Funnel, error) {
+	var list struct{ Funnels []Funnel }
+	err := c.Do(ctx, http.MethodGet, "/v1/funnels", nil, nil, &list)
+	return list.Funnels, err
+}
+
+// Funnel returns a funnel's definition, or ErrNotFound.
+func (c *Client) Funnel(ctx context.Context, name string) (f Funnel, err error) {
+	err = c.Do(ctx, http.MethodGet, funnelPath(name), nil, nil, &f)
+	return f, err
+}
+
+// DefineFunnel creates a funnel, unless it is there already. It refuses to change one.
+func (c *Client) DefineFunnel(ctx context.Context, f Funnel) (defined Funnel, err error) {
+	err = c.Do(ctx, http.MethodPut, funnelPath(f.Name), nil, f, &defined)
+	return defined, err
+}
+
+// ReplaceFunnel is DefineFunnel, but drops the subjects and counts of another definition.
+func (c *Client) ReplaceFunnel(ctx context.Context, f Funnel) (defined Funnel, err error) {
+	err = c.Do(ctx, http.MethodPut, funnelPath(f.Name), nonEmpty("replace", "true"), f, &defined)
+	return defined, err
+}
+
+// DeleteFunnel removes a funnel with its subjects and counts.
+func (c *Client) DeleteFunnel(ctx context.Context, name string) error {
+	return c.Do(ctx, http.MethodDelete, funnelPath(name), nil, nil, nil)
+}
+
+// WriteFunnelReports sends up to 100,000 reports, which are counted within seconds. They can always be sent again.
+func (c *Client) WriteFunnelReports(ctx context.Context, name string, reports []schema.FunnelReport) error {
+	return c.postRepeatable(ctx, funnelPath(name)+"/reports", nil, append([]schema.FunnelReport{}, reports...), nil)
+}
+
+// FunnelSubject returns a subject's state, or ErrNotFound.
+func (c *Client) FunnelSubject(ctx context.Context, name, id string) (progress schema.FunnelProgress, err error) {
+	err = c.Do(ctx, http.MethodGet, funnelPath(name)+"/subjects/"+pathSegment(id), nil, nil, &progress)
+	return progress, err
+}
+
+// EraseFunnelSubject forgets a subject, and takes it out of the counts.
+func (c *Client) EraseFunnelSubject(ctx context.Context, name, id string) error {
+	return c.Do(ctx, http.MethodDelete, funnelPath(name)+"/subjects/"+pathSegment(id), nil, nil, nil)
+}
+
+// FunnelSeries returns the counts of each hour or day that has any.
+func (c *Client) FunnelSeries(ctx context.Context, name string, q FunnelQuery, by schema.FunnelPeriod) (series schema.FunnelSeries, err error) {
+	err = c.Do(ctx, http.MethodGet, funnelPath(name)+"/series", q.values("by", by.String()), nil, &series)
+	return series, err
+}
+
+// FunnelConversion returns each stage's count, with its ratios.
+func (c *Client) FunnelConversion(ctx context.Context, name string, q FunnelQuery) (conversion schema.FunnelConversion, err error) {
+	err = c.Do(ctx, http.MethodGet, funnelPath(name)+"/conversion", q.values(), nil, &conversion)
+	return conversion, err
+}
+
+// FunnelOrder says how to rank. The zero value ranks all items by the first stage, largest first.
+type FunnelOrder struct {
+	Stage     string
+	Ascending bool
+	Limit     int
+}
+
+// FunnelRanking returns the items that were active.
+func (c *Client) FunnelRanking(ctx context.Context, name string, q FunnelQuery, order FunnelOrder) (ranking schema.FunnelRanking, err error) {
+	query := q.values("stage", order.Stage, "limit", numberText(order.Limit))
+	if order.Ascending {
+		query.Set("order", "asc")
+	}
+	err = c.Do(ctx, http.MethodGet, funnelPath(name)+"/ranking", query, nil, &ranking)
+	return ranking, err
+}
+
+// FunnelView returns the SQL that shows a funnel's counters to Apache Phoenix.
+func (c *Client) FunnelView(ctx context.Context, name string) (string, error) {
+	var view struct{ SQL string }
+	err := c.Do(ctx, http.MethodGet, funnelPath(name)+"/view", nil, nil, &view)
+	return view.SQL, err
+}
+
+// AuditFunnel counts what waits, recounts the days of q from the subjects' records, and repairs
+// what differs if asked to. q names no groups or item. Only ctx bounds the call.
+func (c *Client) AuditFunnel(ctx context.Context, name string, q FunnelQuery, repair bool) (audit schema.FunnelAudit, err error) {
+	r := request{method: http.MethodPost, path: funnelPath(name) + "/audit", query: q.values("repair", strconv.FormatBool(repair)), repeatable: true}
+	err = c.With(WithTimeout(0)).call(ctx, r, &audit)
+	return audit, err
+}

@@ -1,0 +1,194 @@
+package api
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/odograph/odograph/internal/fault"
+	"github.com/odograph/odograph/internal/funnel"
+	"github.com/odograph/odograph/schema"
+)
+
+// maxFunnelReports bounds one write.
+const maxFunnelReports = 100_000
+
+type funnelRoutes struct{ funnels *funnel.Service }
+
+// FunnelRoutes define, feed and query funnels.
+func FunnelRoutes(funnels *funnel.Service) []Route {
+	r := funnelRoutes{funnels}
+	const one = "/v1/funnels/{name}"
+	selecting := func(more ...string) []string { return append([]string{"group", "item", "from", "to"}, more...) }
+	return []Route{
+		{Method: http.MethodGet, Path: "/v1/funnels", Role: Read, Handle: r.list},
+		{Method: http.MethodGet, Path: one, Role: Read, Handle: r.with(func(c *Call, f funnel.Funnel) error { return c.JSON(f) })},
+		{Method: http.MethodPut, Path: one, Role: Write, Lane: WriteLane, Params: []string{"replace"}, Handle: r.define},
+		{Method: http.MethodDelete, Path: one, Role: Admin, Lane: WriteLane, Handle: r.remove},
+		{Method: http.MethodPost, Path: one + "/reports", Role: Write, Lane: WriteLane, Handle: r.report},
+		{Method: http.MethodGet, Path: one + "/subjects/{id}", Role: Read, Handle: r.with(funnelSubject)},
+		{Method: http.MethodDelete, Path: one + "/subjects/{id}", Role: Admin, Lane: WriteLane, Handle: r.with(r.erase)},
+		{Method: http.MethodGet, Path: one + "/series", Role: Read, Lane: ScanLane, Params: selecting("by"), Handle: r.with(funnelSeries)},
+		{Method: http.MethodGet, Path: one + "/conversion", Role: Read, Lane: ScanLane, Params: selecting(), Handle: r.with(funnelConversion)},
+		{Method: http.MethodGet, Path: one + "/ranking", Role: Read, Lane: ScanLane, Params: selecting("stage", "order", "limit"), Handle: r.with(funnelRanking)},
+		{Method: http.MethodGet, Path: one + "/view", Role: Read, Handle: r.with(funnelView)},
+		{Method: http.MethodPost, Path: one + "/audit", Role: Admin, Lane: LongLane, Params: []string{"from", "to", "repair"}, Handle: r.with(r.audit)},
+	}
+}
+
+func (r funnelRoutes) with(handle func(*Call, funnel.Funnel) error) func(*Call) error {
+	return func(c *Call) error {
+		return r.funnels.With(c.Ctx, c.Tenant, c.PathParam("name"), func(f funnel.Funnel) error { return handle(c, f) })
+	}
+}
+
+// jsonOrError passes on what a capability returned.
+func (c *Call) jsonOrError(value any, err error) error {
+	if err != nil {
+		return err
+	}
+	return c.JSON(value)
+}
+
+func (r funnelRoutes) list(c *Call) error {
+	funnels, err := r.funnels.List(c.Ctx, c.Tenant)
+	return c.jsonOrError(map[string]any{"funnels": funnels}, err)
+}
+
+func (r funnelRoutes) define(c *Call) error {
+	// The name is taken so that what a GET returned can be put back.
+	var body struct {
+		Name string `json:"name"`
+		funnel.Definition
+	}
+	name := c.PathParam("name")
+	replace, err := c.Choice("replace", "false", "true")
+	switch err := cmp.Or(err, c.DecodeJSON(&body)); {
+	case err != nil:
+		return err
+	case body.Name != "" && body.Name != name:
+		return fault.New(fault.Invalid, "name: %.60q is not the name in the path", body.Name)
+	case replace == "true" && c.Role < Admin:
+		return fault.New(fault.Forbidden, "replace: drops the funnel's counts, which takes an admin key")
+	}
+	return c.jsonOrError(r.funnels.Define(c.Ctx, c.Tenant, name, body.Definition, replace == "true"))
+}
+
+func (r funnelRoutes) remove(c *Call) error {
+	if err := r.funnels.Delete(c.Ctx, c.Tenant, c.PathParam("name")); err != nil {
+		return err
+	}
+	return c.Reply(http.StatusNoContent, nil)
+}
+
+func (r funnelRoutes) report(c *Call) error {
+	// The body can be read only once, while the funnel may prove to have been replaced.
+	var reports []schema.FunnelReport
+	var failures []error
+	parse := func(raw []byte) (struct{}, error) {
+		report, err := schema.ParseFunnelReport(raw)
+		reports, failures = append(reports, report), append(failures, err)
+		return struct{}{}, nil
+	}
+	if _, err := ReadRecords(c, RecordFormat[struct{}]{Max: maxFunnelReports, ParseJSON: parse}, func(struct{}) error { return nil }); err != nil {
+		return err
+	}
+	return r.with(func(c *Call, f funnel.Funnel) error {
+		var bad BadRecords
+		for i, report := range reports {
+			bad.Add(i, 0, cmp.Or(failures[i], f.Check(report, c.Now)))
+		}
+		if err := bad.Err(); err != nil {
+			return err
+		}
+		if err := r.funnels.Report(c.Ctx, f, reports); err != nil {
+			return err
+		}
+		return c.Accepted(len(reports))
+	})(c)
+}
+
+func funnelSubject(c *Call, f funnel.Funnel) error {
+	id, err := c.PathID("id")
+	if err != nil {
+		return err
+	}
+	return c.jsonOrError(f.Subject(c.Ctx, id))
+}
+
+func (r funnelRoutes) erase(c *Call, f funnel.Funnel) error {
+	id, err := c.PathID("id")
+	if err == nil {
+		err = r.funnels.EraseSubjects(c.Ctx, f, []string{id})
+	}
+	if err != nil {
+		return err
+	}
+	return c.Reply(http.StatusNoContent, nil)
+}
+
+// funnelSelection also takes a date for from or to, which begins in the funnel's time zone.
+func funnelSelection(c *Call, f funnel.Funnel) (funnel.Selection, error) {
+	for _, name := range []string{"from", "to"} {
+		if midnight, err := f.Midnight(c.Param(name)); err == nil {
+			c.params.Set(name, midnight.Format(time.RFC3339))
+		}
+	}
+	for _, name := range []string{"item", "stage"} {
+		if len(c.Params(name)) > 1 {
+			return funnel.Selection{}, &schema.FieldError{Field: name, Err: errors.New("is given more than once")}
+		}
+	}
+	span, err := c.Span()
+	selection := funnel.Selection{Item: c.Param("item"), Span: span}
+	if groups := c.Params("group"); len(groups) > 1 || c.Param("group") != "" {
+		selection.Groups = groups
+	}
+	return selection, err
+}
+
+func funnelSeries(c *Call, f funnel.Funnel) error {
+	selection, selectionErr := funnelSelection(c, f)
+	by, byErr := c.Choice("by", "day", "hour")
+	if err := cmp.Or(selectionErr, byErr); err != nil {
+		return err
+	}
+	period := schema.FunnelDay
+	if by == "hour" {
+		period = schema.FunnelHour
+	}
+	return c.jsonOrError(f.Series(c.Ctx, selection, period))
+}
+
+func funnelConversion(c *Call, f funnel.Funnel) error {
+	selection, err := funnelSelection(c, f)
+	if err != nil {
+		return err
+	}
+	return c.jsonOrError(f.Conversion(c.Ctx, selection))
+}
+
+func funnelRanking(c *Call, f funnel.Funnel) error {
+	selection, selectionErr := funnelSelection(c, f)
+	order, orderErr := c.Choice("order", "desc", "asc")
+	limit, limitErr := c.Int("limit", 0, 1, funnel.MaxRankedItems)
+	if err := cmp.Or(selectionErr, orderErr, limitErr); err != nil {
+		return err
+	}
+	return c.jsonOrError(f.Ranking(c.Ctx, selection, funnel.Order{Stage: c.Param("stage"), Ascending: order == "asc", Limit: limit}))
+}
+
+func funnelView(c *Call, f funnel.Funnel) error {
+	sql, err := f.PhoenixView()
+	return c.jsonOrError(map[string]string{"sql": sql}, err)
+}
+
+func (r funnelRoutes) audit(c *Call, f funnel.Funnel) error {
+	selection, selectionErr := funnelSelection(c, f)
+	repair, repairErr := c.Choice("repair", "false", "true")
+	if err := cmp.Or(selectionErr, repairErr); err != nil {
+		return err
+	}
+	return c.jsonOrError(r.funnels.Audit(c.Ctx, f, selection.Span, repair == "true"))
+}
