@@ -12,6 +12,12 @@ demo: build ## Run a server with a simulated city
 test: ## Run the tests that need only Go
 	go test ./...
 
+integration: hbase ## Run the tests against real HBase and the other services that .ci/setup provides
+	ODOGRAPH_TEST_STORE=hbase://localhost:2181 go test -tags integration -timeout 20m ./...
+
+bench: ## Compare with a row per point and PostGIS; DATA=DIR names the San Francisco files
+	go run ./bench $(if $(DATA),--data $(DATA))
+
 lint: ## Run golangci-lint
 	golangci-lint run
 
