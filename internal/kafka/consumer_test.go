@@ -131,6 +131,7 @@ func TestWithKafka(t *testing.T) {
 		"rebalance":            testARebalanceLosesNothing,
 		"transactions":         testAbortedTransactionsAreLeftOut,
 		"TLS and SASL":         testTLSAndSASL,
+		"kill -9 of a server":  testAKilledServersPartitionsGoToAnother,
 	} {
 		running.Go(func() { t.Run(name, func(t *testing.T) { test(t, b) }) })
 	}
