@@ -34,7 +34,7 @@ type Limits struct {
 	ReadBytesPerSecond    int64 `json:"read_bytes_per_second"`
 	RequestsPerSecond     int64 `json:"requests_per_second"`
 	StorageBytes          int64 `json:"storage_bytes"`
-	// ConcurrentRequests counts on each server apart, and zero leaves it to the server.
+	// ConcurrentRequests counts on each server apart.
 	ConcurrentRequests int64 `json:"concurrent_requests"`
 }
 
@@ -114,12 +114,36 @@ type Retention struct {
 	Floor time.Time `json:"floor,omitzero"`
 }
 
+// Erasure asks for one id's records to be removed.
+type Erasure struct {
+	ID string `json:"id"`
+	// As says what the id is taken for: any of "track", "passenger", "driver" and "order". By default it is the first three.
+	As []string `json:"as,omitempty"`
+	// Dataset, if set, is the only one whose points are removed.
+	Dataset string `json:"dataset,omitempty"`
+	// A zero From or To leaves that end open.
+	From time.Time `json:"from,omitzero"`
+	To   time.Time `json:"to,omitzero"`
+}
+
+// Caller says who a key is.
+type Caller struct {
+	Tenant string `json:"tenant"`
+	// Role is a key's, or "operator".
+	Role         string `json:"role"`
+	KeyID        string `json:"key_id"`
+	KeysRequired bool   `json:"keys_required"`
+	ExportRoot   string `json:"export_root"`
+	Limits       Limits `json:"limits"`
+}
+
 // Erased says what an erasure removed from one place.
 type Erased struct {
-	// Kind is "points", "orders", or a kind of record derived from them.
-	Kind    string `json:"kind"`
+	// As is one of an Erasure's.
+	As      string `json:"as"`
 	Dataset string `json:"dataset,omitempty"`
-	Records int    `json:"records"`
+	// Records counts points, or whole orders.
+	Records int `json:"records"`
 }
 
 // checkAmounts refuses a number that is negative, or so large that sums of it would mean nothing.

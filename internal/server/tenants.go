@@ -1,10 +1,113 @@
 package server
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/odograph/odograph/internal/api"
+	"github.com/odograph/odograph/internal/catalog"
+	"github.com/odograph/odograph/internal/tenant"
+	"github.com/odograph/odograph/internal/tenant/admission"
+	"github.com/odograph/odograph/internal/tenant/audit"
+	"github.com/odograph/odograph/internal/tenant/bills"
+	"github.com/odograph/odograph/internal/tenant/chores"
+	"github.com/odograph/odograph/internal/tenant/erase"
+	"github.com/odograph/odograph/internal/tenant/keys"
+	"github.com/odograph/odograph/internal/tenant/limits"
+	"github.com/odograph/odograph/internal/tenant/metering"
+	"github.com/odograph/odograph/internal/tenant/retention"
+	"github.com/odograph/odograph/schema"
+)
+
+// DefaultAuditDays keeps the audit log a little over a year, so that a yearly review finds all of it.
+const DefaultAuditDays = 400
+
+const (
+	// choreInterval is how soon shared work goes on after a restart.
+	choreInterval = 2 * time.Second
+	// measureInterval is how often storage is sampled for bills.
+	measureInterval = 10 * time.Minute
+	// lastFlushTimeout bounds the storing of counts and audit entries at shutdown.
+	lastFlushTimeout = 5 * time.Second
+)
 
 // TenantsConfig sets up keys, limits and bills.
-type TenantsConfig struct{}
+type TenantsConfig struct {
+	// OperatorKey turns keys on.
+	OperatorKey string
+	// AllowNoKeys lets a server without an operator key listen beyond loopback.
+	AllowNoKeys bool
+	// AuditDays is how long the audit log is kept; DefaultAuditDays if zero.
+	AuditDays int
+}
 
-type tenantsPart struct{}
+type tenantsPart struct {
+	tenants   *tenant.Service
+	meter     *metering.Meter
+	admission *admission.Control
+}
 
-func (s *Server) addTenants(context.Context) error { return nil }
+func (s *Server) addTenants(context.Context) error {
+	now := s.config.Now
+	s.meter = metering.New(s.catalog, now)
+	s.tenants = tenant.New(s.catalog, s.backend, s.meter)
+	s.admission = admission.New(s.tenants, s.meter, now, s.registry)
+	log, billing, retaining := audit.New(s.catalog, now), bills.New(s.catalog, s.tenants, s.meter, now), retention.New(s.catalog, now, s.expire)
+	gate := &api.KeyGate{
+		OperatorKey: s.config.Tenants.OperatorKey, Catalog: s.catalog, Keys: keys.NewRing(s.catalog, now),
+		Admission: s.admission, Audit: log, Lanes: s.config.Limits,
+	}
+	s.gate = gate
+	s.routes = append(s.routes, api.TenantRoutes(gate, s.tenants)...)
+	s.routes = append(s.routes, api.BillingRoutes(gate, s.tenants, billing)...)
+	s.routes = append(s.routes, api.DataLifeRoutes(api.DataLife{
+		Gate: gate, Tenants: s.tenants, Tracks: s.tracks, Retention: retaining, BackEnd: s.backend,
+		Eraser: erase.Service{Catalog: s.catalog, Tracks: s.tracks, Orders: s.Orders},
+	})...)
+
+	rota := chores.NewRota(s.catalog.Entries(), now)
+	s.repeat("store usage", admission.SyncInterval, s.admission.Sync)
+	s.repeat("store the audit log", time.Second, log.Flush)
+	s.repeat("measure storage for limits", admission.SizeInterval, s.admission.RefreshSizes)
+	s.repeat("raise floors", choreInterval, retaining.Advance)
+	s.repeat("delete expired records", choreInterval, retaining.Sweep)
+	s.repeat("measure storage for bills", time.Minute, func(ctx context.Context) error {
+		return rota.Each(ctx, "measure", measureInterval, s.tenants.MeasureAll)
+	})
+	s.repeat("expire the audit log", time.Minute, func(ctx context.Context) error {
+		return rota.Each(ctx, "expire audit", 24*time.Hour, func(ctx context.Context) error {
+			return log.Expire(ctx, now().AddDate(0, 0, -cmp.Or(s.config.Tenants.AuditDays, DefaultAuditDays)))
+		})
+	})
+	s.closers = append(s.closers, func() error {
+		ctx, cancel := context.WithTimeout(context.Background(), lastFlushTimeout)
+		defer cancel()
+		if err := errors.Join(log.Flush(ctx), s.meter.Flush(ctx)); err != nil {
+			s.config.Log.Warn("the last usage and audit entries were not stored", "error", err)
+		}
+		return nil
+	})
+	return nil
+}
+
+func (s *Server) repeat(name string, pause time.Duration, work func(context.Context) error) {
+	s.workers = append(s.workers, func(ctx context.Context) { chores.Repeat(ctx, s.config.Log, name, pause, work) })
+}
+
+// admitWrite limits and meters a write that comes by no route. After a nil error, call done with the records stored.
+func (s *Server) admitWrite(ctx context.Context, t catalog.Tenant) (done func(records int), err error) {
+	settle, err := s.admission.Admit(ctx, t, limits.Work{Kind: limits.Writing})
+	if err != nil {
+		return nil, err
+	}
+	return func(records int) { settle(schema.Use{RecordsWritten: int64(records)}) }, nil
+}
+
+func (s *Server) expire(ctx context.Context, target retention.Target) error {
+	if target.Dataset != nil {
+		return s.tracks.Expire(ctx, *target.Dataset)
+	}
+	return s.Orders.Expire(ctx, target.Tenant)
+}

@@ -22,6 +22,19 @@ func (s *Service) Size(ctx context.Context, tenant catalog.Tenant) (int64, error
 	return s.namespaceSize(ctx, tenant.Namespace)
 }
 
+// DatasetSizes returns the bytes in each dataset's tables.
+func (s *Service) DatasetSizes(ctx context.Context, datasets []catalog.Dataset) ([]int64, error) {
+	sizes, err := make([]int64, len(datasets)), s.flush(ctx)
+	for i := 0; i < len(datasets) && err == nil; i++ {
+		var tables []kv.TableName
+		for _, table := range datasets[i].Tables().All() {
+			tables = append(tables, datasets[i].TableName(table))
+		}
+		sizes[i], err = s.sizeOf(ctx, tables)
+	}
+	return sizes, err
+}
+
 // Measure records, for its bill, the storage and servers that each tenant holds now.
 // One tenant's failure does not stop the others.
 func (s *Service) Measure(ctx context.Context, tenants ...catalog.Tenant) error {

@@ -175,17 +175,11 @@ func (s *Service) check(ctx context.Context, name string, change *schema.TenantC
 	change.ExportRoot = &root
 	others, err := s.List(ctx)
 	for _, other := range others {
-		if other.Name != name && other.ExportRoot != "" && overlap(root, other.ExportRoot) {
+		if other.Name != name && other.ExportRoot != "" && (within(root, other.ExportRoot) || within(other.ExportRoot, root)) {
 			return fault.New(fault.Conflict, "export_root: %s overlaps the root of tenant %q, so one could overwrite the other's files", root, other.Name)
 		}
 	}
 	return err
-}
-
-func overlap(a, b string) bool {
-	_, below := objects.Relative(a, b)
-	_, above := objects.Relative(b, a)
-	return a == b || below || above
 }
 
 type limitField struct {

@@ -69,7 +69,7 @@ func New(tenants Tenants, meter *metering.Meter, now func() time.Time, registry 
 
 // Admit waits for the tenant's turn, or refuses with fault.RateLimited or fault.OutOfCapacity.
 // After a nil error the caller calls done once, with the records written or bytes read.
-func (c *Control) Admit(ctx context.Context, tenant catalog.Tenant, kind limits.Kind) (done func(schema.Use), err error) {
+func (c *Control) Admit(ctx context.Context, tenant catalog.Tenant, work limits.Work) (done func(schema.Use), err error) {
 	settings, err := c.tenants.Settings(ctx, tenant.Namespace)
 	if err != nil {
 		return nil, err
@@ -78,11 +78,11 @@ func (c *Control) Admit(ctx context.Context, tenant catalog.Tenant, kind limits.
 	if allowed.WriteRecordsPerSecond > 0 || allowed.ReadBytesPerSecond > 0 || allowed.RequestsPerSecond > 0 {
 		s.lastRated.Store(c.now().UnixMilli())
 	}
-	if kind == limits.Writing && allowed.StorageBytes > 0 {
+	if work.Kind == limits.Writing && allowed.StorageBytes > 0 {
 		err = c.checkStorage(ctx, s, allowed.StorageBytes)
 	}
 	if err == nil {
-		err = s.limiter.Admit(ctx, allowed, kind)
+		err = s.limiter.Admit(ctx, allowed, work)
 	}
 	if exceeded, ok := errors.AsType[*limits.Exceeded](err); ok {
 		c.refusals.WithLabelValues(tenant.Name, exceeded.Limit).Inc()
@@ -92,7 +92,7 @@ func (c *Control) Admit(ctx context.Context, tenant catalog.Tenant, kind limits.
 	}
 	return func(use schema.Use) {
 		use.Requests = 1
-		s.limiter.Done(kind, use)
+		s.limiter.Done(work, use)
 		c.meter.Add(metering.AccountOf(tenant), use)
 	}, nil
 }

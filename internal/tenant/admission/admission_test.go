@@ -33,7 +33,7 @@ func TestLimits(t *testing.T) {
 		return admission.New(tenants, metering.New(site.Catalog, site.Now), site.Now, prometheus.NewRegistry())
 	}
 	try := func(server *admission.Control, kind limits.Kind) error {
-		done, err := server.Admit(ctx, site.Acme, kind)
+		done, err := server.Admit(ctx, site.Acme, limits.Work{Kind: kind})
 		if err == nil {
 			done(schema.Use{RecordsWritten: 100})
 		}

@@ -20,8 +20,6 @@ import (
 )
 
 const (
-	// DefaultConcurrency is how many requests of a tenant run at once unless its limits say otherwise.
-	DefaultConcurrency = 32
 	// MaxWaiting bounds the requests of a tenant that wait for their turn, and MaxWait each one's wait.
 	MaxWaiting = 512
 	MaxWait    = 10 * time.Second
@@ -37,6 +35,14 @@ const (
 	Managing
 )
 
+// Work describes a request.
+type Work struct {
+	Kind Kind
+	// Lane names a pool of places that all tenants share, of which one may take Share; any number if that is zero.
+	Lane  string
+	Share int64
+}
+
 // Exceeded is in the chain of a refusal, and names the limit.
 type Exceeded struct {
 	Limit string
@@ -48,7 +54,7 @@ func (e *Exceeded) Error() string {
 }
 
 type waiter struct {
-	kind    Kind
+	Work
 	verdict chan error
 }
 
@@ -60,16 +66,17 @@ type Limiter struct {
 	limits   schema.Limits
 	requests bucket
 	byKind   [3]bucket
+	byLane   map[string]int64 // running
 	waiting  []*waiter
 }
 
 // New returns a limiter with its full allowance.
-func New(now func() time.Time) *Limiter { return &Limiter{now: now} }
+func New(now func() time.Time) *Limiter { return &Limiter{now: now, byLane: map[string]int64{}} }
 
 // Admit waits for a request's turn, or refuses it with fault.RateLimited.
 // After a nil error the caller must call Done once.
-func (l *Limiter) Admit(ctx context.Context, limits schema.Limits, kind Kind) error {
-	w := &waiter{kind, make(chan error, 1)}
+func (l *Limiter) Admit(ctx context.Context, limits schema.Limits, work Work) error {
+	w := &waiter{work, make(chan error, 1)}
 	l.mu.Lock()
 	l.limits = limits
 	crowded := len(l.waiting) >= MaxWaiting
@@ -90,16 +97,17 @@ func (l *Limiter) Admit(ctx context.Context, limits schema.Limits, kind Kind) er
 			return <-w.verdict
 		}
 	}
-	return cmp.Or(ctx.Err(), refusal("concurrent_requests", concurrency(limits), time.Second))
+	return cmp.Or(ctx.Err(), refusal("concurrent_requests", cmp.Or(limits.ConcurrentRequests, work.Share), time.Second))
 }
 
 // Done ends a request, and charges the records that it wrote or the bytes that it read.
-func (l *Limiter) Done(kind Kind, use schema.Use) {
+func (l *Limiter) Done(work Work, use schema.Use) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.advance()
 	l.requests.running--
-	l.byKind[kind].settle([...]int64{Reading: use.BytesRead, Writing: use.RecordsWritten, Managing: 0}[kind])
+	l.byLane[work.Lane]--
+	l.byKind[work.Kind].settle([...]int64{Reading: use.BytesRead, Writing: use.RecordsWritten, Managing: 0}[work.Kind])
 	l.dispatch()
 }
 
@@ -136,15 +144,16 @@ func (l *Limiter) dispatch() {
 	l.advance()
 	names := [...]string{Reading: "read_bytes_per_second", Writing: "write_records_per_second", Managing: ""}
 	l.waiting = slices.DeleteFunc(l.waiting, func(w *waiter) bool {
-		switch own := &l.byKind[w.kind]; {
+		switch own := &l.byKind[w.Kind]; {
 		case own.wait() > 0:
-			w.verdict <- refusal(names[w.kind], int64(own.rate), own.wait())
+			w.verdict <- refusal(names[w.Kind], int64(own.rate), own.wait())
 		case l.requests.wait() > 0:
 			w.verdict <- refusal("requests_per_second", l.limits.RequestsPerSecond, l.requests.wait())
-		case own.spokenFor() || int64(l.requests.running) >= concurrency(l.limits):
+		case own.spokenFor() || reached(int64(l.requests.running), l.limits.ConcurrentRequests) || reached(l.byLane[w.Lane], w.Share):
 			return false
 		default:
 			own.running++
+			l.byLane[w.Lane]++
 			l.requests.running++
 			l.requests.balance--
 			w.verdict <- nil
@@ -153,9 +162,7 @@ func (l *Limiter) dispatch() {
 	})
 }
 
-func concurrency(limits schema.Limits) int64 {
-	return cmp.Or(limits.ConcurrentRequests, DefaultConcurrency)
-}
+func reached(count, limit int64) bool { return limit > 0 && count >= limit }
 
 func refusal(limit string, value int64, wait time.Duration) error {
 	return &fault.Error{Kind: fault.RateLimited, Err: &Exceeded{limit, value}, RetryAfter: wait}

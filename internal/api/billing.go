@@ -1,0 +1,77 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/odograph/odograph/internal/tenant"
+	"github.com/odograph/odograph/internal/tenant/bills"
+	"github.com/odograph/odograph/internal/tenant/plan"
+	"github.com/odograph/odograph/schema"
+)
+
+type billingRoutes struct {
+	tenants *tenant.Service
+	bills   *bills.Service
+}
+
+// BillingRoutes are usage, prices, bills and plans.
+func BillingRoutes(gate *KeyGate, tenants *tenant.Service, service *bills.Service) []Route {
+	r := billingRoutes{tenants, service}
+	const get, put = http.MethodGet, http.MethodPut
+	return []Route{
+		{Method: get, Path: "/v1/usage", Role: Admin, Lane: ScanLane, Params: []string{"tenant", "from", "to"}, Handle: gate.forTenant(r.usage)},
+		{Method: get, Path: "/v1/bills", Role: Admin, Lane: ScanLane, Params: []string{"tenant", "month"}, Handle: gate.forTenant(r.list)},
+		{Method: get, Path: "/v1/prices", Role: Admin, Handle: func(c *Call) error { return c.answer(service.Prices(c.Ctx)) }},
+		{Method: put, Path: "/v1/prices", Role: Operator, Handle: r.setPrices},
+		{Method: put, Path: "/v1/tenants/{name}/plan", Role: Operator, Handle: gate.forTenant(r.setPlan)},
+	}
+}
+
+func (r billingRoutes) usage(c *Call) error {
+	span, err := c.Span()
+	if err != nil {
+		return err
+	}
+	span.To = min(span.To, c.Now.UnixMilli()+1)
+	if c.Param("from") == "" {
+		span.From = bills.MonthOf(schema.TimeOf(max(span.To-1, 0))).Span().From
+	}
+	days, err := r.bills.Usage(c.Ctx, c.Tenant, span)
+	return c.answer(map[string]any{"tenant": c.Tenant.Name, "days": days}, err)
+}
+
+func (r billingRoutes) list(c *Call) error {
+	month, err := bills.ParseMonth(cmp.Or(c.Param("month"), bills.MonthOf(c.Now).String()))
+	if err != nil {
+		return err
+	}
+	found := make([]schema.Bill, 1)
+	if c.Role == Operator && c.Param("tenant") == "" {
+		found, err = r.bills.All(c.Ctx, month)
+	} else {
+		found[0], err = r.bills.Bill(c.Ctx, c.Tenant, month)
+	}
+	return c.answer(map[string]any{"bills": found}, err)
+}
+
+func (r billingRoutes) setPrices(c *Call) error {
+	var prices schema.Prices
+	if err := c.DecodeJSON(&prices); err != nil {
+		return err
+	}
+	c.auditDetail(asDetail(prices))
+	return c.answer(prices, r.bills.SetPrices(c.Ctx, prices))
+}
+
+func (r billingRoutes) setPlan(c *Call) error {
+	var forecast schema.Forecast
+	if err := c.DecodeJSON(&forecast); err != nil {
+		return err
+	}
+	made, err := plan.Make(forecast, c.Now)
+	if err != nil {
+		return err
+	}
+	return c.answer(made, r.tenants.SetPlan(c.Ctx, c.Tenant, made))
+}

@@ -1,0 +1,218 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/odograph/odograph/internal/catalog"
+	"github.com/odograph/odograph/internal/fault"
+	"github.com/odograph/odograph/internal/kv"
+	"github.com/odograph/odograph/internal/tenant"
+	"github.com/odograph/odograph/internal/tenant/audit"
+	"github.com/odograph/odograph/internal/tenant/erase"
+	"github.com/odograph/odograph/internal/tenant/retention"
+	"github.com/odograph/odograph/internal/tracks"
+	"github.com/odograph/odograph/schema"
+)
+
+const backupPath = "/v1/backup"
+
+// DataLife is what the routes for datasets, retention, erasure and backup call.
+type DataLife struct {
+	Gate      *KeyGate
+	Tenants   *tenant.Service
+	Tracks    *tracks.Service
+	Retention *retention.Service
+	Eraser    erase.Service
+	// BackEnd is the store without any wrapper.
+	BackEnd kv.Store
+}
+
+// DataLifeRoutes lists and drops datasets, sets retention, erases and backs up.
+func DataLifeRoutes(d DataLife) []Route {
+	const get, put = http.MethodGet, http.MethodPut
+	var backingUp sync.Mutex
+	return []Route{
+		{Method: get, Path: "/v1/datasets", Role: Read, Handle: d.list},
+		{Method: get, Path: "/v1/datasets/{name}", Role: Read, Handle: d.show},
+		{Method: http.MethodDelete, Path: "/v1/datasets/{name}", Role: Admin, Lane: LongLane, Handle: d.drop},
+		{Method: put, Path: "/v1/datasets/{name}/retention", Role: Admin, Handle: d.setDatasetRetention},
+		{Method: get, Path: "/v1/order-events/retention", Role: Read, Handle: func(c *Call) error {
+			return c.answer(d.Retention.Get(c.Ctx, retention.Target{Tenant: c.Tenant}))
+		}},
+		{Method: put, Path: "/v1/order-events/retention", Role: Admin, Handle: func(c *Call) error { return d.setRetention(c, nil) }},
+		{Method: http.MethodPost, Path: "/v1/erasures", Role: Admin, Lane: LongLane, Handle: d.erase},
+		{Method: get, Path: backupPath, Role: Operator, Lane: LongLane, Handle: func(c *Call) error { return d.backUp(c, &backingUp) }},
+	}
+}
+
+// jsonTime is a time in a body, in any form that a parameter may have.
+type jsonTime json.RawMessage
+
+func (t *jsonTime) UnmarshalJSON(text []byte) error {
+	*t = append((*t)[:0], text...)
+	return nil
+}
+
+// parse gives the zero time for a field that is absent or null.
+func (t jsonTime) parse(field string) (time.Time, error) {
+	text := string(t)
+	if text == "" || text == "null" {
+		return time.Time{}, nil
+	}
+	_ = json.Unmarshal(t, &text) // A number stays as it was written.
+	parsed, err := schema.ParseTime(text)
+	if err == nil && parsed.IsZero() {
+		parsed = parsed.Add(time.Nanosecond) // The year 1 is a bound all the same.
+	}
+	if err != nil {
+		return parsed, fault.New(fault.Invalid, "%s: %w", field, err)
+	}
+	return parsed, nil
+}
+
+func (d DataLife) list(c *Call) error {
+	datasets, err := d.Gate.Catalog.Datasets(c.Ctx, c.Tenant)
+	if err != nil {
+		return err
+	}
+	summaries, err := d.summarize(c, datasets...)
+	return c.answer(map[string]any{"datasets": summaries}, err)
+}
+
+func (d DataLife) show(c *Call) error {
+	dataset, err := d.Gate.Catalog.Dataset(c.Ctx, c.Tenant, c.PathParam("name"))
+	if err != nil {
+		return err
+	}
+	summaries, err := d.summarize(c, dataset)
+	if err != nil {
+		return err
+	}
+	return c.JSON(summaries[0])
+}
+
+func (d DataLife) summarize(c *Call, datasets ...catalog.Dataset) ([]schema.DatasetSummary, error) {
+	sizes, err := d.Tenants.DatasetSizes(c.Ctx, datasets)
+	if err != nil {
+		return nil, err
+	}
+	summaries := make([]schema.DatasetSummary, len(datasets))
+	for i, dataset := range datasets {
+		kept, retentionErr := d.Retention.Get(c.Ctx, retention.Target{Tenant: c.Tenant, Dataset: &dataset})
+		span, box, extentErr := d.Tracks.Extent(c.Ctx, dataset)
+		if err := cmp.Or(retentionErr, extentErr); err != nil {
+			return nil, err
+		}
+		summaries[i] = schema.DatasetSummary{Name: dataset.Name, Created: schema.TimeOf(dataset.Created.UnixMilli()), SizeBytes: sizes[i], Retention: kept}
+		if !span.Empty() {
+			degrees := func(units int64) float64 { return float64(units) / schema.UnitsPerDegree }
+			summaries[i].Extent = &schema.Extent{
+				From: schema.TimeOf(span.From), To: schema.TimeOf(span.To),
+				BBox: [4]float64{degrees(box.West), degrees(box.South), degrees(box.East), degrees(box.North)},
+			}
+		}
+	}
+	return summaries, nil
+}
+
+func (d DataLife) drop(c *Call) error {
+	if err := schema.CheckName("dataset", c.PathParam("name")); err != nil {
+		return err
+	}
+	if err := d.Gate.auditFirst(c, audit.Change, ""); err != nil {
+		return err
+	}
+	// Half a drop would leave the name unusable, so the caller's leaving does not end it.
+	if err := d.Gate.Catalog.DropDataset(context.WithoutCancel(c.Ctx), c.Tenant, c.PathParam("name")); err != nil {
+		return err
+	}
+	return c.Reply(http.StatusNoContent, nil)
+}
+
+func (d DataLife) setDatasetRetention(c *Call) error {
+	dataset, err := d.Gate.Catalog.Dataset(c.Ctx, c.Tenant, c.PathParam("name"))
+	if err != nil {
+		return err
+	}
+	return d.setRetention(c, &dataset)
+}
+
+func (d DataLife) setRetention(c *Call, dataset *catalog.Dataset) error {
+	var request struct {
+		Days  *int     `json:"days"`
+		Floor jsonTime `json:"floor"`
+	}
+	if err := c.DecodeJSON(&request); err != nil {
+		return err
+	}
+	target := retention.Target{Tenant: c.Tenant, Dataset: dataset}
+	wanted, err := d.Retention.Get(c.Ctx, target)
+	if err != nil {
+		return err
+	}
+	if wanted.Floor, err = request.Floor.parse("floor"); err != nil {
+		return err
+	}
+	if request.Days != nil {
+		wanted.Days = *request.Days
+	} else if wanted.Floor.IsZero() {
+		return fault.New(fault.Invalid, "body: give days, or floor, or both")
+	}
+	if err := d.Gate.auditFirst(c, audit.Change, asDetail(wanted)); err != nil {
+		return err
+	}
+	return c.answer(d.Retention.Set(c.Ctx, target, wanted))
+}
+
+func (d DataLife) erase(c *Call) error {
+	var request struct {
+		ID      json.RawMessage `json:"id"`
+		As      []string        `json:"as"`
+		Dataset string          `json:"dataset"`
+		From    jsonTime        `json:"from"`
+		To      jsonTime        `json:"to"`
+	}
+	if err := c.DecodeJSON(&request); err != nil {
+		return err
+	}
+	erasure := schema.Erasure{As: request.As, Dataset: request.Dataset}
+	var number json.Number
+	if len(request.ID) > 0 && json.Unmarshal(request.ID, &erasure.ID) != nil {
+		if json.Unmarshal(request.ID, &number) != nil {
+			return fault.New(fault.Invalid, "id: must be text or a number")
+		}
+		erasure.ID = number.String()
+	}
+	var fromErr, toErr error
+	erasure.From, fromErr = request.From.parse("from")
+	erasure.To, toErr = request.To.parse("to")
+	erasure, err := erase.Check(erasure)
+	if err := cmp.Or(fromErr, toErr, err); err != nil {
+		return err
+	}
+	c.Subjects = []string{erasure.ID}
+	if err := d.Gate.auditFirst(c, audit.Erase, asDetail(erasure)); err != nil {
+		return err
+	}
+	erased, err := d.Eraser.Erase(c.Ctx, c.Tenant, erasure)
+	return c.answer(map[string]any{"id": erasure.ID, "erased": erased}, err)
+}
+
+func (d DataLife) backUp(c *Call, backingUp *sync.Mutex) error {
+	store, ok := d.BackEnd.(interface{ Backup(io.Writer) error })
+	if !ok {
+		return fault.New(fault.Unanswerable, "only the embedded store is backed up this way; on HBase take snapshots, as docs/data-life.md shows")
+	}
+	if !backingUp.TryLock() {
+		return fault.New(fault.Conflict, "another backup is being made")
+	}
+	defer backingUp.Unlock()
+	c.Gin.Header("Content-Type", "application/gzip")
+	return store.Backup(c.Gin.Writer)
+}

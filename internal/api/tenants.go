@@ -1,0 +1,185 @@
+package api
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+
+	"github.com/odograph/odograph/internal/fault"
+	"github.com/odograph/odograph/internal/tenant"
+	"github.com/odograph/odograph/internal/tenant/audit"
+	"github.com/odograph/odograph/schema"
+)
+
+type tenantRoutes struct {
+	gate    *KeyGate
+	tenants *tenant.Service
+}
+
+// TenantRoutes manages tenants, their keys and their region servers, and reads the audit log.
+func TenantRoutes(gate *KeyGate, tenants *tenant.Service) []Route {
+	r := tenantRoutes{gate, tenants}
+	const get, post, del = http.MethodGet, http.MethodPost, http.MethodDelete
+	return []Route{
+		{Method: get, Path: "/v1/caller", Role: Read, Handle: r.caller},
+		{Method: get, Path: "/v1/audit", Role: Admin, Lane: ScanLane, Handle: gate.forTenant(r.audit),
+			Params: []string{"tenant", "from", "to", "subject", "key_id", "action", "limit", "cursor"}},
+		{Method: get, Path: "/v1/tenants", Role: Operator, Handle: r.list},
+		{Method: post, Path: "/v1/tenants", Role: Operator, Handle: r.create},
+		{Method: get, Path: "/v1/tenants/{name}", Role: Operator, Handle: gate.forTenant(r.show)},
+		{Method: http.MethodPatch, Path: "/v1/tenants/{name}", Role: Operator, Handle: gate.forTenant(r.change)},
+		{Method: del, Path: "/v1/tenants/{name}", Role: Operator, Lane: LongLane, Handle: r.drop},
+		{Method: get, Path: "/v1/tenants/{name}/keys", Role: Operator, Handle: gate.forTenant(r.listKeys)},
+		{Method: post, Path: "/v1/tenants/{name}/keys", Role: Operator, Handle: gate.forTenant(r.issueKey)},
+		{Method: del, Path: "/v1/tenants/{name}/keys/{key_id}", Role: Operator, Handle: gate.forTenant(r.revokeKey)},
+		{Method: http.MethodPut, Path: "/v1/tenants/{name}/region-servers", Role: Operator, Lane: LongLane, Handle: gate.forTenant(r.place)},
+		{Method: post, Path: "/v1/tenants/{name}/compact", Role: Operator, Lane: LongLane, Handle: gate.forTenant(r.compact)},
+		{Method: get, Path: "/v1/region-servers", Role: Operator, Handle: r.regionServers},
+	}
+}
+
+// forTenant makes the call that of the tenant named in its path or its tenant parameter.
+// Only the operator may name another than the caller's own.
+func (g *KeyGate) forTenant(handle func(*Call) error) func(*Call) error {
+	return func(c *Call) (err error) {
+		if name := cmp.Or(c.PathParam("name"), c.Param("tenant"), c.Tenant.Name); name != c.Tenant.Name {
+			if c.Role != Operator || schema.CheckName("name", name) != nil {
+				return fault.New(fault.NotFound, "there is no tenant %.60q", name)
+			}
+			if c.Tenant, err = g.Catalog.Tenant(c.Ctx, name); err != nil {
+				return err
+			}
+		}
+		return handle(c)
+	}
+}
+
+// answer replies with the result of a call, or returns its error.
+func (c *Call) answer(result any, err error) error {
+	if err != nil {
+		return err
+	}
+	return c.JSON(result)
+}
+
+// asDetail is for requests that were JSON already.
+func asDetail(request any) string {
+	text, _ := json.Marshal(request)
+	return string(text)
+}
+
+func (r tenantRoutes) caller(c *Call) error {
+	settings, err := r.tenants.Settings(c.Ctx, c.Tenant.Namespace)
+	return c.answer(schema.Caller{
+		Tenant: c.Tenant.Name, Role: roleNames()[c.Role], KeyID: cmp.Or(c.KeyID, anonymousKeyID),
+		KeysRequired: r.gate.OperatorKey != "", ExportRoot: settings.ExportRoot, Limits: settings.Limits,
+	}, err)
+}
+
+func (r tenantRoutes) audit(c *Call) error {
+	span, spanErr := c.Span()
+	limit, limitErr := c.Int("limit", 1000, 1, DefaultPageLimit)
+	if err := cmp.Or(spanErr, limitErr); err != nil {
+		return err
+	}
+	entries, next, err := r.gate.Audit.Search(c.Ctx, c.Tenant.Namespace, audit.Query{
+		Span: span, Subject: c.Param("subject"), KeyID: c.Param("key_id"), Action: c.Param("action"), Limit: limit, Cursor: c.Param("cursor"),
+	})
+	return c.answer(struct {
+		Entries []schema.AuditEntry `json:"entries"`
+		Next    string              `json:"next,omitempty"`
+	}{entries, next}, err)
+}
+
+func (r tenantRoutes) list(c *Call) error {
+	tenants, err := r.tenants.List(c.Ctx)
+	return c.answer(map[string]any{"tenants": tenants}, err)
+}
+
+func (r tenantRoutes) create(c *Call) error {
+	var request struct {
+		Name string `json:"name"`
+		schema.TenantChange
+	}
+	if err := c.DecodeJSON(&request); err != nil {
+		return err
+	}
+	created, err := r.tenants.Create(c.Ctx, request.Name, request.TenantChange)
+	if err == nil {
+		c.auditDetail(asDetail(request))
+		c.Tenant, err = r.gate.Catalog.Tenant(c.Ctx, request.Name)
+	}
+	return c.answer(created, err)
+}
+
+func (r tenantRoutes) show(c *Call) error { return c.answer(r.tenants.Describe(c.Ctx, c.Tenant)) }
+
+func (r tenantRoutes) change(c *Call) error {
+	var change schema.TenantChange
+	if err := c.DecodeJSON(&change); err != nil {
+		return err
+	}
+	c.auditDetail(asDetail(change))
+	return c.answer(r.tenants.Change(c.Ctx, c.Tenant, change))
+}
+
+// drop leaves its entry in the default tenant's log, since the dropped one's can no longer be asked for.
+func (r tenantRoutes) drop(c *Call) error {
+	if err := cmp.Or(schema.CheckName("name", c.PathParam("name")), r.gate.auditFirst(c, audit.Change, "")); err != nil {
+		return err
+	}
+	if err := r.tenants.Drop(c.Ctx, c.PathParam("name")); err != nil {
+		return err
+	}
+	return c.Reply(http.StatusNoContent, nil)
+}
+
+func (r tenantRoutes) listKeys(c *Call) error {
+	keys, err := r.gate.Keys.List(c.Ctx, c.Tenant)
+	return c.answer(map[string]any{"keys": keys}, err)
+}
+
+func (r tenantRoutes) issueKey(c *Call) error {
+	var request struct {
+		Role  string `json:"role"`
+		Label string `json:"label"`
+	}
+	if err := c.DecodeJSON(&request); err != nil {
+		return err
+	}
+	key, err := r.gate.Keys.Issue(c.Ctx, c.Tenant, request.Role, request.Label)
+	c.auditDetail(asDetail(map[string]string{"id": key.ID, "role": key.Role}))
+	c.Gin.Header("Cache-Control", "no-store")
+	return c.answer(key, err)
+}
+
+func (r tenantRoutes) revokeKey(c *Call) error {
+	return c.answer(r.gate.Keys.Revoke(c.Ctx, c.Tenant, c.PathParam("key_id")))
+}
+
+func (r tenantRoutes) place(c *Call) error {
+	var request struct {
+		RegionServers []string `json:"region_servers"`
+	}
+	if err := c.DecodeJSON(&request); err != nil {
+		return err
+	}
+	if request.RegionServers == nil {
+		return fault.New(fault.Invalid, "region_servers: is missing; [] makes the tenant shared")
+	}
+	c.auditDetail(asDetail(request))
+	return c.answer(r.tenants.Place(c.Ctx, c.Tenant, request.RegionServers))
+}
+
+func (r tenantRoutes) compact(c *Call) error {
+	if err := r.tenants.Compact(c.Ctx, c.Tenant); err != nil {
+		return err
+	}
+	size, err := r.tenants.Size(c.Ctx, c.Tenant)
+	return c.answer(map[string]int64{"size_bytes": size}, err)
+}
+
+func (r tenantRoutes) regionServers(c *Call) error {
+	servers, err := r.tenants.RegionServers(c.Ctx)
+	return c.answer(map[string]any{"region_servers": servers}, err)
+}
