@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"regexp"
 	"time"
 )
@@ -127,6 +128,14 @@ type Capacity struct {
 	ReadBytesPerSecond    float64 `json:"read_bytes_per_second"`
 	StorageBytes          float64 `json:"storage_bytes"`
 	BytesPerRecord        float64 `json:"bytes_per_record"`
+}
+
+// Or returns c with other's figures wherever its own are zero.
+func (c Capacity) Or(other Capacity) Capacity {
+	return Capacity{
+		cmp.Or(c.WriteRecordsPerSecond, other.WriteRecordsPerSecond), cmp.Or(c.ReadBytesPerSecond, other.ReadBytesPerSecond),
+		cmp.Or(c.StorageBytes, other.StorageBytes), cmp.Or(c.BytesPerRecord, other.BytesPerRecord),
+	}
 }
 
 // Plan is a forecast turned into region servers.

@@ -167,7 +167,7 @@ func (c tenantCluster) testQuotas() {
 	await := func(exception string, call func(context.Context) error) {
 		c.Helper()
 		var err error
-		for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+		for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 			attempt, cancel := context.WithTimeout(ctx, time.Second)
 			err = call(attempt)
 			cancel()
@@ -178,7 +178,11 @@ func (c tenantCluster) testQuotas() {
 		c.Fatalf("waited for %q, and last got %v", exception, err)
 	}
 	put := func(ctx context.Context) error { return table.Put(ctx, oneCell("row", 8<<20)) }
-	get := func(ctx context.Context) error { _, err := table.Get(ctx, kv.Get{Key: []byte("row")}); return err }
+	scan := func(ctx context.Context) (err error) {
+		for _, err = range table.Scan(ctx, kv.Scan{Ranges: []kv.Range{{}}}) {
+		}
+		return err
+	}
 	limit := func(write, read int64) {
 		_, err := c.tenants.Change(ctx, limited, schema.TenantChange{Limits: schema.LimitsChange{WriteRecordsPerSecond: &write, ReadBytesPerSecond: &read}})
 		c.check(err)
@@ -186,7 +190,7 @@ func (c tenantCluster) testQuotas() {
 
 	limit(1, 1)
 	await("write size limit exceeded", put)
-	await("read size limit exceeded", get)
+	await("read size limit exceeded", scan)
 	limit(0, 0)
 	for range 10 { // more than the least quota lets through in a minute
 		await("", put)

@@ -88,13 +88,7 @@ func Compare(plan schema.Plan, month string, days []schema.DayUsage, elapsed tim
 }
 
 func withDefaults(f schema.Forecast) schema.Forecast {
-	builtIn := DefaultCapacity()
-	f.Capacity = schema.Capacity{
-		WriteRecordsPerSecond: cmp.Or(f.Capacity.WriteRecordsPerSecond, builtIn.WriteRecordsPerSecond),
-		ReadBytesPerSecond:    cmp.Or(f.Capacity.ReadBytesPerSecond, builtIn.ReadBytesPerSecond),
-		StorageBytes:          cmp.Or(f.Capacity.StorageBytes, builtIn.StorageBytes),
-		BytesPerRecord:        cmp.Or(f.Capacity.BytesPerRecord, builtIn.BytesPerRecord),
-	}
+	f.Capacity = f.Capacity.Or(DefaultCapacity())
 	f.Months, f.HeadroomPercent = cmp.Or(f.Months, 12), cmp.Or(f.HeadroomPercent, 25)
 	f.PeakWriteRecordsPerSecond = cmp.Or(f.PeakWriteRecordsPerSecond, f.MeanWriteRecordsPerSecond)
 	return f

@@ -1,0 +1,89 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/odograph/odograph/schema"
+)
+
+// RetentionChange sets the days, raises the floor, or both. What is nil or zero stays as it is.
+type RetentionChange struct {
+	Days  *int      `json:"days,omitempty"`
+	Floor time.Time `json:"floor,omitzero"`
+}
+
+const ordersRetentionPath = "/v1/order-events/retention"
+
+func datasetPath(name string) string { return "/v1/datasets/" + pathSegment(name) }
+
+// Datasets lists the tenant's datasets by name.
+func (c *Client) Datasets(ctx context.Context) ([]schema.DatasetSummary, error) {
+	return fetchList[schema.DatasetSummary](ctx, c, "/v1/datasets", nil, "datasets")
+}
+
+// DescribeDataset returns a dataset's size, extent and retention.
+func (c *Client) DescribeDataset(ctx context.Context, name string) (schema.DatasetSummary, error) {
+	return fetch[schema.DatasetSummary](ctx, c, http.MethodGet, datasetPath(name), nil, nil)
+}
+
+// DropDataset removes a dataset with all its points.
+func (c *Client) DropDataset(ctx context.Context, name string) error {
+	return c.With(WithTimeout(0)).Do(ctx, http.MethodDelete, datasetPath(name), nil, nil, nil)
+}
+
+// SetRetention changes a dataset's retention. Points below the new floor are gone for good.
+func (c *Client) SetRetention(ctx context.Context, dataset string, change RetentionChange) (schema.Retention, error) {
+	return fetch[schema.Retention](ctx, c, http.MethodPut, datasetPath(dataset)+"/retention", nil, change)
+}
+
+// OrdersRetention returns the retention of the tenant's order events.
+func (c *Client) OrdersRetention(ctx context.Context) (schema.Retention, error) {
+	return fetch[schema.Retention](ctx, c, http.MethodGet, ordersRetentionPath, nil, nil)
+}
+
+// SetOrdersRetention is SetRetention for the tenant's order events.
+func (c *Client) SetOrdersRetention(ctx context.Context, change RetentionChange) (schema.Retention, error) {
+	return fetch[schema.Retention](ctx, c, http.MethodPut, ordersRetentionPath, nil, change)
+}
+
+// Erase removes a vehicle's or person's points and orders. It takes its dataset from erasure, not from the client.
+func (c *Client) Erase(ctx context.Context, erasure schema.Erasure) ([]schema.Erased, error) {
+	if err := schema.CheckID("id", erasure.ID); err != nil { // JSON would turn bad UTF-8 into another id
+		return nil, err
+	}
+	body, err := json.Marshal(erasure)
+	if err != nil {
+		return nil, err
+	}
+	var result struct {
+		Erased []schema.Erased `json:"erased"`
+	}
+	r := request{method: http.MethodPost, path: "/v1/erasures", body: body, contentType: "application/json", repeatable: true}
+	err = c.With(WithTimeout(0)).call(ctx, r, &result)
+	return result.Erased, err
+}
+
+// Backup streams a copy of the server's embedded store. It is tried once, and the caller closes the result.
+func (c *Client) Backup(ctx context.Context) (io.ReadCloser, error) {
+	outgoing, err := http.NewRequestWithContext(ctx, http.MethodGet, c.server+"/v1/backup", nil)
+	if err != nil {
+		return nil, err
+	}
+	if c.key != "" {
+		outgoing.Header.Set("Authorization", "Bearer "+c.key)
+	}
+	response, err := c.http.Do(outgoing)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode != http.StatusOK {
+		defer response.Body.Close()
+		problem, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20)) // The status alone will do.
+		return nil, newError(response, problem)
+	}
+	return response.Body, nil
+}

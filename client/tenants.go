@@ -1,0 +1,127 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/odograph/odograph/schema"
+)
+
+// fetch is Do for a reply that is one value.
+func fetch[T any](ctx context.Context, c *Client, method, path string, query url.Values, body any) (out T, err error) {
+	err = c.Do(ctx, method, path, query, body, &out)
+	return out, err
+}
+
+// fetchList gets a reply that holds one list, under a name.
+func fetchList[T any](ctx context.Context, c *Client, path string, query url.Values, name string) ([]T, error) {
+	lists, err := fetch[map[string][]T](ctx, c, http.MethodGet, path, query, nil)
+	return lists[name], err
+}
+
+// filled returns those of some parameters that are not empty.
+func filled(params map[string]string, from, to time.Time) url.Values {
+	for name, t := range map[string]time.Time{"from": from, "to": to} {
+		if !t.IsZero() {
+			params[name] = t.UTC().Format(time.RFC3339Nano)
+		}
+	}
+	query := url.Values{}
+	for name, value := range params {
+		if value != "" {
+			query.Set(name, value)
+		}
+	}
+	return query
+}
+
+func tenantPath(name string) string { return "/v1/tenants/" + pathSegment(name) }
+
+// Caller says whose key the client has.
+func (c *Client) Caller(ctx context.Context) (schema.Caller, error) {
+	return fetch[schema.Caller](ctx, c, http.MethodGet, "/v1/caller", nil, nil)
+}
+
+// CreateTenant makes a tenant. Like every call about tenants and their keys, it needs the operator's key.
+func (c *Client) CreateTenant(ctx context.Context, name string, settings schema.TenantChange) (schema.Tenant, error) {
+	return fetch[schema.Tenant](ctx, c, http.MethodPost, "/v1/tenants", nil, struct {
+		Name string `json:"name"`
+		schema.TenantChange
+	}{name, settings})
+}
+
+// Tenants lists the tenants by name.
+func (c *Client) Tenants(ctx context.Context) ([]schema.Tenant, error) {
+	return fetchList[schema.Tenant](ctx, c, "/v1/tenants", nil, "tenants")
+}
+
+// Tenant returns one tenant.
+func (c *Client) Tenant(ctx context.Context, name string) (schema.Tenant, error) {
+	return fetch[schema.Tenant](ctx, c, http.MethodGet, tenantPath(name), nil, nil)
+}
+
+// ChangeTenant alters the settings that change names.
+func (c *Client) ChangeTenant(ctx context.Context, name string, change schema.TenantChange) (schema.Tenant, error) {
+	return fetch[schema.Tenant](ctx, c, http.MethodPatch, tenantPath(name), nil, change)
+}
+
+// DropTenant removes a tenant with all its data and keys.
+func (c *Client) DropTenant(ctx context.Context, name string) error {
+	return c.With(WithTimeout(0)).Do(ctx, http.MethodDelete, tenantPath(name), nil, nil, nil)
+}
+
+// CompactTenant rewrites a tenant's tables without their erased and expired records, and returns their size.
+func (c *Client) CompactTenant(ctx context.Context, name string) (bytes int64, err error) {
+	sizes, err := fetch[map[string]int64](ctx, c.With(WithTimeout(0)), http.MethodPost, tenantPath(name)+"/compact", nil, nil)
+	return sizes["size_bytes"], err
+}
+
+// IssueKey makes a key with the role "read", "write" or "admin". The result holds the only copy of its secret.
+func (c *Client) IssueKey(ctx context.Context, tenant, role, label string) (schema.Key, error) {
+	return fetch[schema.Key](ctx, c, http.MethodPost, tenantPath(tenant)+"/keys", nil, map[string]string{"role": role, "label": label})
+}
+
+// Keys lists a tenant's keys, without their secrets.
+func (c *Client) Keys(ctx context.Context, tenant string) ([]schema.Key, error) {
+	return fetchList[schema.Key](ctx, c, tenantPath(tenant)+"/keys", nil, "keys")
+}
+
+// RevokeKey ends a key, on every server within 2 seconds.
+func (c *Client) RevokeKey(ctx context.Context, tenant, id string) (schema.Key, error) {
+	return fetch[schema.Key](ctx, c, http.MethodDelete, tenantPath(tenant)+"/keys/"+pathSegment(id), nil, nil)
+}
+
+// RegionServers lists HBase's region servers.
+func (c *Client) RegionServers(ctx context.Context) ([]schema.RegionServer, error) {
+	return fetchList[schema.RegionServer](ctx, c, "/v1/region-servers", nil, "region_servers")
+}
+
+// PlaceTenant dedicates exactly these region servers to a tenant, or with none makes it shared.
+func (c *Client) PlaceTenant(ctx context.Context, name string, regionServers ...string) (schema.Tenant, error) {
+	body := map[string][]string{"region_servers": append([]string{}, regionServers...)}
+	return fetch[schema.Tenant](ctx, c.With(WithTimeout(0)), http.MethodPut, tenantPath(name)+"/region-servers", nil, body)
+}
+
+// AuditQuery selects entries of the audit log. An empty field selects all.
+type AuditQuery struct {
+	// Tenant is the caller's if empty.
+	Tenant                 string
+	Subject, KeyID, Action string
+	From, To               time.Time
+}
+
+// Audit yields entries of the audit log, newest first. It needs an admin key.
+func (c *Client) Audit(ctx context.Context, q AuditQuery) iter.Seq2[schema.AuditEntry, error] {
+	query := filled(map[string]string{"tenant": q.Tenant, "subject": q.Subject, "key_id": q.KeyID, "action": q.Action}, q.From, q.To)
+	return items(pages(func(cursor string) ([]schema.AuditEntry, string, error) {
+		page, err := fetch[struct {
+			Entries []schema.AuditEntry `json:"entries"`
+			Next    string              `json:"next"`
+		}](ctx, c, http.MethodGet, "/v1/audit", withCursor(query, cursor), nil)
+		return page.Entries, page.Next, err
+	}), slices.Values)
+}
