@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"iter"
+	"strings"
 	"time"
 	"unicode/utf8"
 )
@@ -116,8 +117,15 @@ func parseJSONString(raw []byte) (string, error) {
 		return string(inner), nil
 	}
 	var s string
-	err := json.Unmarshal(raw, &s)
-	return s, err
+	if err := json.Unmarshal(raw, &s); err != nil {
+		return "", err
+	}
+	// A lone surrogate comes out as U+FFFD, which would make different ids the same.
+	const replacement = "\uFFFD"
+	if made := strings.Count(s, replacement); made > 0 && made > bytes.Count(raw, []byte(replacement))+bytes.Count(bytes.ToLower(raw), []byte(`\ufffd`)) {
+		return "", errors.New("has half of a surrogate pair")
+	}
+	return s, nil
 }
 
 // ParseJSONText reads an id or other text, sent as a JSON string or as a number with every

@@ -1,0 +1,122 @@
+package schema
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func randomPoints(random *rand.Rand, n int) []Point {
+	timeStep, placeStep := []int64{1, 1000, 1 << 30}[random.IntN(3)], []int32{1, 100, 1 << 20}[random.IntN(3)]
+	ids, spread := 1+random.IntN(300), 1+random.Int32N(800)
+	points := make([]Point, n)
+	for i := range points {
+		values := map[string]any{}
+		for range random.IntN(4) {
+			values[[]string{"a", "a b", "a\"", "é", "z\n"}[random.IntN(5)]] = []any{random.IntN(3), "x,\":", "", true, random.Float64()}[random.IntN(5)]
+		}
+		attrs, _ := NewAttrs(values)
+		points[i] = Point{
+			ID: fmt.Sprint("id", random.IntN(ids)), Time: TimeOf(random.Int64N(2000) * timeStep), Attrs: attrs,
+			Lon: Degrees((random.Int32N(2*spread) - spread) * placeStep), Lat: Degrees(random.Int32N(spread) * placeStep),
+		}
+		if i > 0 && random.IntN(5) == 0 {
+			points[i], points[i].Attrs = points[i-1], []Attrs{attrs, points[i-1].Attrs}[random.IntN(2)]
+		}
+	}
+	return points
+}
+
+func TestBlocksAndOrderAgreeWithASlice(t *testing.T) {
+	var encoder BlockEncoder
+	var decoder BlockDecoder
+	for seed := range uint64(150) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		points := randomPoints(random, []int{0, 1, 2, 17, 255, 1500}[seed%6])
+		batch := BatchOf(points...)
+		if seed%4 > 0 {
+			batch.Normalize()
+			slices.SortFunc(points, ComparePoints)
+			points = slices.Compact(points)
+		}
+		block := encoder.Append(nil, batch, batch.Samples)
+		decoded := new(Batch)
+		if err := decoder.Append(decoded, block, nil); err != nil || !slices.Equal(decoded.Points(), points) {
+			t.Fatalf("seed %d: %d points came back changed (%v)", seed, len(points), err)
+		}
+		if err := decoded.CheckText(); err != nil || !slices.Equal(EncodeBlock(decoded), block) {
+			t.Fatalf("seed %d: the same points gave other bytes (%v)", seed, err)
+		}
+
+		where, _ := ParseFilter([]string{"a=1"})
+		selection := Selection{Span: Interval{From: 500, To: 1 << 40}, IDs: func(id string) bool { return id < "id5" }, Where: where}
+		selected := new(Batch)
+		want := slices.DeleteFunc(points, func(p Point) bool {
+			value, _ := p.Attrs.Get("a")
+			return !selection.Span.Contains(Millis(p.Time)) || p.ID >= "id5" || value.JSON() != "1"
+		})
+		if err := decoder.Append(selected, block, &selection); err != nil || !slices.Equal(selected.Points(), want) {
+			t.Fatalf("seed %d: selected %d points, not %d (%v)", seed, selected.Len(), len(want), err)
+		}
+	}
+}
+
+func TestABlockThatIsCutOrExtendedIsRefused(t *testing.T) {
+	block := EncodeBlock(BatchOf(randomPoints(rand.New(rand.NewPCG(1, 1)), 40)...))
+	for n := range block {
+		if _, err := DecodeBlock(block[:n]); err == nil {
+			t.Errorf("the first %d bytes of %d decode", n, len(block))
+		}
+	}
+	if _, err := DecodeBlock(append(block, 0)); err == nil {
+		t.Error("a trailing byte is accepted")
+	}
+	if _, err := DecodeBlock([]byte{2, 0}); err == nil || !strings.Contains(err.Error(), "codec 2") {
+		t.Errorf("an unknown codec gives %v", err)
+	}
+}
+
+func TestCoarseUnitsCostNothing(t *testing.T) {
+	fine, coarse := new(Batch), new(Batch)
+	for i := range int32(1000) {
+		fine.Append(Point{ID: "a", Time: TimeOf(int64(i)), Lon: Degrees(i * i % 101)})
+		coarse.Append(Point{ID: "a", Time: TimeOf(int64(i) * 1000), Lon: Degrees(i * i % 101 * 100)})
+	}
+	if f, c := len(EncodeBlock(fine)), len(EncodeBlock(coarse)); c > f+2 {
+		t.Errorf("seconds and 1e-5 degrees take %d bytes, and the same numbers in the finest units %d", c, f)
+	}
+}
+
+func TestHeadStopsAtItsByteLimit(t *testing.T) {
+	batch := new(Batch)
+	for i := range 10 {
+		attrs, _ := NewAttrs(map[string]any{"text": strings.Repeat(fmt.Sprint(i), 1000)})
+		batch.Append(Point{ID: "a", Time: TimeOf(int64(i)), Attrs: attrs})
+	}
+	for maxBytes, want := range map[int]int{1: 1, 3500: 3, 1 << 20: 8} {
+		if head := batch.Head(8, maxBytes); !slices.Equal(head.Points(), batch.Points()[:want]) {
+			t.Errorf("Head(8, %d) has %d points, want the first %d", maxBytes, head.Len(), want)
+		}
+	}
+}
+
+func FuzzDecodeBlock(f *testing.F) {
+	for seed := range uint64(6) {
+		f.Add(EncodeBlock(BatchOf(randomPoints(rand.New(rand.NewPCG(seed, 2)), int(seed*7))...)))
+	}
+	f.Fuzz(func(t *testing.T, block []byte) {
+		if n, _ := BlockPoints(block); n > 10_000 {
+			return // Valid, but slow.
+		}
+		batch, err := DecodeBlock(block)
+		if err != nil || batch.CheckText() != nil || slices.ContainsFunc(batch.Samples, func(s Sample) bool { return !AllTime().Contains(s.Time) }) {
+			return
+		}
+		again, err := DecodeBlock(EncodeBlock(batch))
+		if err != nil || !slices.Equal(again.Points(), batch.Points()) {
+			t.Fatalf("a decoded block does not survive encoding: %v", err)
+		}
+	})
+}
