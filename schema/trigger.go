@@ -6,13 +6,19 @@ import (
 )
 
 // TasksTable, in the system namespace, holds each period of each task, one-off runs, and logs.
-func TasksTable() Table { return Table{Name: "tasks"} }
+func TasksTable() Table {
+	return Table{Name: "tasks", About: "p date 0x00 task: its inputs and runs; n task 0x00 inverted date: an index; l run id: its log"}
+}
 
 // TaskFilesTable is the reverse index: a row for each file, under its URI, with the tasks that it feeds.
-func TaskFilesTable() Table { return Table{Name: "task_files"} }
+func TaskFilesTable() Table {
+	return Table{Name: "task_files", About: "URI: the file's version, and the tasks that it feeds or that wait for it"}
+}
 
 // TaskBatchesTable holds the batches by date, and lists unfinished work by state and date.
-func TaskBatchesTable() Table { return Table{Name: "task_batches"} }
+func TaskBatchesTable() Table {
+	return Table{Name: "task_batches", About: "d date id: the runs of one send to EMR; state, row key, unique name: unfinished work"}
+}
 
 // TaskKey names a period of a task. A one-off run has an empty label, and its id for a name.
 func TaskKey(label, name string) []byte { return []byte("p" + label + "\x00" + name) }

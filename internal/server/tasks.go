@@ -1,10 +1,148 @@
 package server
 
-import "context"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
 
-// TasksConfig sets up the trigger.
-type TasksConfig struct{}
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
-type tasksPart struct{}
+	"github.com/odograph/odograph/internal/api"
+	"github.com/odograph/odograph/internal/objects"
+	"github.com/odograph/odograph/internal/trigger"
+	"github.com/odograph/odograph/internal/trigger/emr"
+	"github.com/odograph/odograph/internal/trigger/job"
+	"github.com/odograph/odograph/internal/trigger/s3event"
+	"github.com/odograph/odograph/internal/trigger/spark"
+)
 
-func (s *Server) addTasks(context.Context) error { return nil }
+// TasksConfig sets up the trigger. Its fields are those of serve's flags.
+type TasksConfig struct {
+	File      string
+	Watch     []string
+	SQSQueue  string
+	ListEvery time.Duration
+	Runner    string
+	Workers   int
+
+	SparkSubmit, SparkMaster string
+	// SparkConf and EMRConf hold NAME=VALUE.
+	SparkConf, EMRConf []string
+
+	EMRCluster, EMRTemplate, EMRStaging string
+	EMRBatchSize                        int
+	EMRBatchWait, EMRPoll               time.Duration
+	EMRCallsPerSecond                   float64
+}
+
+type tasksPart struct {
+	// jobs is where capabilities register their kinds of job.
+	jobs    job.Scheduler
+	trigger *trigger.Service
+}
+
+func (s *Server) addTasks(ctx context.Context) error {
+	c := s.config.Tasks
+	config, err := c.triggerConfig(ctx)
+	if err != nil {
+		return err
+	}
+	config.Logger, config.Metrics = s.config.Log, s.registry
+	s.trigger = trigger.New(s.catalog, s.config.Now, config)
+	s.jobs = s.trigger
+	s.routes = append(s.routes, api.TaskRoutes(s.trigger)...)
+	s.workers = append(s.workers, s.trigger.Run)
+	for _, folder := range c.Watch {
+		if folder, err = filepath.Abs(folder); err == nil {
+			_, err = os.ReadDir(folder)
+		}
+		if err != nil {
+			return fmt.Errorf("--watch: %w", err)
+		}
+		s.workers = append(s.workers, func(ctx context.Context) { s.trigger.Watch(ctx, folder) })
+	}
+	if c.SQSQueue != "" {
+		aws, err := objects.AWSConfig(ctx)
+		if err != nil {
+			return err
+		}
+		queue := s3event.Queue{Client: sqs.NewFromConfig(aws), URL: c.SQSQueue, Arrive: s.trigger.Arrive, Logger: s.config.Log}
+		s.workers = append(s.workers, queue.Consume)
+	}
+	return nil
+}
+
+// loadTasks comes last, when every kind of job has been registered.
+func (s *Server) loadTasks(ctx context.Context) error {
+	if s.config.Tasks.File == "" {
+		return nil
+	}
+	file, err := s.trigger.LoadFile(ctx, s.config.Tasks.File)
+	if err == nil {
+		s.workers = append(s.workers, file.Follow)
+	}
+	return err
+}
+
+func (c TasksConfig) triggerConfig(ctx context.Context) (trigger.Config, error) {
+	config := trigger.Config{
+		Runner: job.Runner(c.Runner), Workers: c.Workers, ListEvery: c.ListEvery, Files: new(objects.Store),
+		Spark:   spark.Runner{Submit: c.SparkSubmit, Master: c.SparkMaster},
+		EMRPoll: c.EMRPoll, BatchSize: c.EMRBatchSize, BatchWait: c.EMRBatchWait,
+	}
+	switch {
+	case !slices.Contains([]job.Runner{"", job.Embedded, job.Spark, job.EMR}, config.Runner):
+		return config, errors.New("--runner: give embedded, spark or emr")
+	case c.Workers < 0 || min(c.ListEvery, c.EMRBatchWait, c.EMRPoll) < 0 || c.EMRCallsPerSecond < 0:
+		return config, errors.New("--task-workers, --list-every, --emr-batch-wait, --emr-poll and --emr-call-rate must be positive")
+	case c.EMRBatchSize < 0 || c.EMRBatchSize > emr.MaxSteps:
+		return config, fmt.Errorf("--emr-batch-size: give 1 to %d", emr.MaxSteps)
+	}
+	var err error
+	if config.Spark.Conf, err = properties("--spark-conf", c.SparkConf); err != nil {
+		return config, err
+	}
+	if c.EMRCluster+c.EMRTemplate+c.EMRStaging != "" || config.Runner == job.EMR {
+		config.EMR, err = c.emrRunner(ctx, config.Files)
+	}
+	return config, err
+}
+
+func (c TasksConfig) emrRunner(ctx context.Context, files *objects.Store) (*emr.Runner, error) {
+	conf, err := properties("--emr-conf", c.EMRConf)
+	if err != nil {
+		return nil, err
+	}
+	config := emr.Config{Cluster: c.EMRCluster, Staging: c.EMRStaging, Conf: conf, CallsPerSecond: c.EMRCallsPerSecond}
+	if c.EMRTemplate != "" {
+		text, err := os.ReadFile(c.EMRTemplate)
+		if err == nil {
+			config.Template, err = emr.ParseTemplate(text)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("--emr-template: %w", err)
+		}
+	}
+	aws, err := objects.AWSConfig(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return emr.New(config, aws, files)
+}
+
+func properties(flag string, settings []string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, setting := range settings {
+		name, value, ok := strings.Cut(setting, "=")
+		if !ok || name == "" {
+			return nil, fmt.Errorf("%s: %q is not NAME=VALUE", flag, setting)
+		}
+		values[name] = value
+	}
+	return values, nil
+}

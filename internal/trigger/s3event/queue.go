@@ -70,9 +70,7 @@ func (q Queue) receive(ctx context.Context) error {
 			q.Logger.Warn("a message is left in the queue of S3 events", "message", aws.ToString(m.MessageId), "error", err)
 			continue
 		}
-		if n.SubscribeURL != "" {
-			q.Logger.Warn("SNS asks for a subscription to be confirmed: check the URL, and open it", "url", n.SubscribeURL)
-		}
+		n.LogConfirmation(q.Logger)
 		done = append(done, types.DeleteMessageBatchRequestEntry{Id: aws.String(strconv.Itoa(i)), ReceiptHandle: m.ReceiptHandle})
 	}
 	if len(done) == 0 {

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/url"
 	"strings"
 	"time"
@@ -26,6 +27,14 @@ type Notification struct {
 	Ignored int
 	// SubscribeURL is set if SNS asks for a subscription to be confirmed.
 	SubscribeURL string
+}
+
+// LogConfirmation tells the operator how to confirm a subscription, if SNS asks for that.
+// Anybody can write such a message, so a person looks at the URL first.
+func (n Notification) LogConfirmation(log *slog.Logger) {
+	if n.SubscribeURL != "" {
+		log.Warn("SNS asks for a subscription to be confirmed: check that the URL is AWS's, and open it", "url", n.SubscribeURL)
+	}
 }
 
 type object struct {

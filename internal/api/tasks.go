@@ -1,0 +1,271 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/odograph/odograph/internal/fault"
+	"github.com/odograph/odograph/internal/trigger"
+	"github.com/odograph/odograph/internal/trigger/s3event"
+	"github.com/odograph/odograph/internal/trigger/task"
+	"github.com/odograph/odograph/schema"
+)
+
+// TaskRoutes serves the trigger. A task runs code and a file may feed any tenant's, so only the operator
+// defines, starts or stops one, or reports a file. A tenant reads its own, and declares its own datasets complete.
+func TaskRoutes(service *trigger.Service) []Route {
+	t := taskRoutes{service}
+	paging := []string{"limit", "cursor"}
+	return []Route{
+		{Method: http.MethodGet, Path: "/v1/tasks", Role: Read, Lane: LookupLane, Params: paging, Handle: t.list},
+		{Method: http.MethodPost, Path: "/v1/tasks", Role: Operator, Lane: WriteLane, Handle: t.defineAll},
+		{Method: http.MethodGet, Path: "/v1/task-grid", Role: Read, Lane: ScanLane, Params: append([]string{"from", "to", "periods"}, paging...), Handle: t.grid},
+		{Method: http.MethodGet, Path: "/v1/tasks/{name}", Role: Read, Lane: LookupLane, Handle: t.get},
+		{Method: http.MethodPut, Path: "/v1/tasks/{name}", Role: Operator, Lane: WriteLane, Handle: t.define},
+		{Method: http.MethodDelete, Path: "/v1/tasks/{name}", Role: Operator, Lane: WriteLane, Handle: t.remove},
+		{Method: http.MethodGet, Path: "/v1/tasks/{name}/periods", Role: Read, Lane: ScanLane, Params: append([]string{"from", "to"}, paging...), Handle: t.periods},
+		{Method: http.MethodPost, Path: "/v1/tasks/{name}/backfill", Role: Operator, Lane: LongLane, Handle: t.backfill},
+		{Method: http.MethodGet, Path: "/v1/tasks/{name}/{date}", Role: Read, Lane: LookupLane, Handle: t.period},
+		{Method: http.MethodPost, Path: "/v1/tasks/{name}/{date}/rerun", Role: Operator, Lane: WriteLane, Params: []string{"force"}, Handle: t.rerun},
+		{Method: http.MethodPost, Path: "/v1/tasks/{name}/{date}/cancel", Role: Operator, Lane: WriteLane, Handle: t.cancelPeriod},
+		{Method: http.MethodGet, Path: "/v1/runs/{id}", Role: Read, Lane: LookupLane, Handle: t.run},
+		{Method: http.MethodGet, Path: "/v1/runs/{id}/log", Role: Read, Lane: LookupLane, Handle: t.log},
+		{Method: http.MethodPost, Path: "/v1/runs/{id}/cancel", Role: Operator, Lane: WriteLane, Handle: t.cancelRun},
+		{Method: http.MethodPost, Path: "/v1/s3-events", Role: Operator, Lane: WriteLane, Handle: t.s3Event},
+		{Method: http.MethodPost, Path: "/v1/arrivals", Role: Operator, Lane: WriteLane, Handle: t.arrive},
+		{Method: http.MethodPost, Path: "/v1/datasets/{name}/complete", Role: Write, Lane: WriteLane, Params: []string{"to"}, Handle: t.complete},
+	}
+}
+
+type taskRoutes struct{ service *trigger.Service }
+
+// viewer returns whose tasks the call may see.
+func (taskRoutes) viewer(c *Call) string {
+	if c.Role == Operator {
+		return trigger.AnyTenant
+	}
+	return c.Tenant.Name
+}
+
+// paging reads a limit, and a cursor that holds a name.
+func (taskRoutes) paging(c *Call, fallback, most int) (limit int, after string, err error) {
+	limit, limitErr := c.Int("limit", fallback, 1, most)
+	_, cursorErr := c.Cursor(&after, c.Route.Path, c.PathParam("name"))
+	return limit, after, cmp.Or(limitErr, cursorErr)
+}
+
+func (t taskRoutes) page(c *Call, reply map[string]any, next string) error {
+	if next != "" {
+		reply["next"] = c.NextCursor(next, c.Route.Path, c.PathParam("name"))
+	}
+	if problem := t.service.FileError(); problem != "" && c.Role == Operator {
+		reply["file_error"] = problem
+	}
+	return c.JSON(reply)
+}
+
+func (t taskRoutes) list(c *Call) error {
+	limit, after, err := t.paging(c, 1000, 10_000)
+	if err != nil {
+		return err
+	}
+	tasks, next, err := t.service.Tasks(c.Ctx, t.viewer(c), after, limit)
+	if err != nil {
+		return err
+	}
+	return t.page(c, map[string]any{"tasks": tasks}, next)
+}
+
+func (t taskRoutes) grid(c *Call) error {
+	const mostCells = 100_000
+	limit, after, err := t.paging(c, 100, 10_000)
+	periods, periodsErr := c.Int("periods", 31, 1, 1000)
+	if err := cmp.Or(err, periodsErr); err != nil {
+		return err
+	}
+	window := trigger.Window{From: c.Param("from"), To: c.Param("to"), Limit: periods}
+	rows, next, err := t.service.Grid(c.Ctx, t.viewer(c), after, min(limit, mostCells/periods), window)
+	if err != nil {
+		return err
+	}
+	return t.page(c, map[string]any{"tasks": rows}, next)
+}
+
+func (t taskRoutes) periods(c *Call) error {
+	limit, before, err := t.paging(c, 100, 10_000)
+	if err != nil {
+		return err
+	}
+	window := trigger.Window{From: c.Param("from"), To: c.Param("to"), Before: before, Limit: limit}
+	periods, next, err := t.service.Periods(c.Ctx, t.viewer(c), c.PathParam("name"), window)
+	if err != nil {
+		return err
+	}
+	return t.page(c, map[string]any{"periods": periods}, next)
+}
+
+func (t taskRoutes) get(c *Call) error {
+	info, err := t.service.Task(c.Ctx, t.viewer(c), c.PathParam("name"))
+	if err != nil {
+		return err
+	}
+	return c.JSON(info)
+}
+
+func (t taskRoutes) defineAll(c *Call) error {
+	body, err := c.Body(task.MaxFileBytes)
+	if err != nil {
+		return err
+	}
+	tasks, err := task.Parse(body)
+	if err != nil {
+		return fault.New(fault.Invalid, "%w", err)
+	}
+	applied, err := t.service.Define(c.Ctx, tasks...)
+	if err != nil {
+		return err
+	}
+	return c.JSON(applied)
+}
+
+func (t taskRoutes) define(c *Call) error {
+	body, err := c.Body(MaxDocumentBytes)
+	if err != nil {
+		return err
+	}
+	defined, err := task.ParseOne(c.PathParam("name"), body)
+	if err != nil {
+		return fault.New(fault.Invalid, "%w", err)
+	}
+	if _, err := t.service.Define(c.Ctx, defined); err != nil {
+		return err
+	}
+	return t.get(c)
+}
+
+func (t taskRoutes) remove(c *Call) error {
+	if err := t.service.Remove(c.Ctx, c.PathParam("name")); err != nil {
+		return err
+	}
+	return c.Reply(http.StatusNoContent, nil)
+}
+
+func (t taskRoutes) period(c *Call) error {
+	status, err := t.service.Period(c.Ctx, t.viewer(c), c.PathParam("name"), c.PathParam("date"))
+	if err != nil {
+		return err
+	}
+	return c.JSON(status)
+}
+
+func (t taskRoutes) rerun(c *Call) error {
+	force, err := c.Choice("force", "false", "true")
+	if err == nil {
+		err = t.service.Rerun(c.Ctx, c.PathParam("name"), c.PathParam("date"), force == "true")
+	}
+	if err != nil {
+		return err
+	}
+	return t.period(c)
+}
+
+func (t taskRoutes) cancelPeriod(c *Call) error {
+	if err := t.service.CancelPeriod(c.Ctx, c.PathParam("name"), c.PathParam("date")); err != nil {
+		return err
+	}
+	return t.period(c)
+}
+
+func (t taskRoutes) backfill(c *Call) error {
+	var request trigger.Backfill
+	if err := c.DecodeJSON(&request); err != nil {
+		return err
+	}
+	plan, warning, err := t.service.Backfill(c.Ctx, c.PathParam("name"), request)
+	if err != nil {
+		return err
+	}
+	return c.JSON(struct {
+		Periods []trigger.Planned `json:"periods"`
+		Warning string            `json:"warning,omitempty"`
+	}{plan, warning})
+}
+
+func (t taskRoutes) run(c *Call) error {
+	status, err := t.service.Status(c.Ctx, t.viewer(c), c.PathParam("id"))
+	if err != nil {
+		return err
+	}
+	return c.JSON(status)
+}
+
+func (t taskRoutes) log(c *Call) error {
+	text, err := t.service.Log(c.Ctx, t.viewer(c), c.PathParam("id"))
+	if err != nil {
+		return err
+	}
+	return c.Data(http.StatusOK, "text/plain; charset=utf-8", text)
+}
+
+func (t taskRoutes) cancelRun(c *Call) error {
+	status, err := t.service.Cancel(c.Ctx, t.viewer(c), c.PathParam("id"))
+	if err != nil {
+		return err
+	}
+	return c.JSON(status)
+}
+
+type arrivalsReply struct {
+	Arrivals     []trigger.Arrived `json:"arrivals"`
+	Ignored      int               `json:"ignored,omitempty"`
+	SubscribeURL string            `json:"subscribe_url,omitempty"`
+}
+
+// s3Event takes any Content-Type, since SNS calls its JSON text/plain.
+func (t taskRoutes) s3Event(c *Call) error {
+	body, err := c.Body(MaxDocumentBytes)
+	if err != nil {
+		return err
+	}
+	notification, err := s3event.Parse(trimBOM(body))
+	if err != nil {
+		return fault.New(fault.Invalid, "body: %w", err)
+	}
+	notification.LogConfirmation(c.handler.Log)
+	arrived, err := t.service.Arrive(c.Ctx, notification.Arrivals...)
+	if err != nil {
+		return err
+	}
+	return c.JSON(arrivalsReply{Arrivals: arrived, Ignored: notification.Ignored, SubscribeURL: notification.SubscribeURL})
+}
+
+func (t taskRoutes) arrive(c *Call) error {
+	var files []struct {
+		URI     string `json:"uri"`
+		Version string `json:"version"`
+		Removed bool   `json:"removed"`
+	}
+	if err := c.DecodeJSON(&files); err != nil {
+		return err
+	}
+	arrivals := make([]trigger.Arrival, len(files))
+	for i, f := range files {
+		arrivals[i] = trigger.Arrival{URI: f.URI, Version: f.Version, Removed: f.Removed}
+	}
+	arrived, err := t.service.Arrive(c.Ctx, arrivals...)
+	if err != nil {
+		return err
+	}
+	return c.JSON(arrivalsReply{Arrivals: arrived})
+}
+
+func (t taskRoutes) complete(c *Call) error {
+	until, err := c.Time("to")
+	if err == nil {
+		until, err = t.service.Complete(c.Ctx, c.Tenant.Name, c.PathParam("name"), until)
+	}
+	if err != nil {
+		return err
+	}
+	return c.JSON(map[string]string{"dataset": c.PathParam("name"), "complete": schema.FormatTime(until)})
+}
