@@ -205,9 +205,19 @@ func (a *Attrs) UnmarshalJSON(raw []byte) (err error) {
 
 // cutMember splits the first key and value, both still JSON, off canonical members.
 func cutMember(members string) (key, value, rest string) {
-	keyEnd := valueEnd(members, 0)
-	end := valueEnd(members, keyEnd+1)
-	return members[:keyEnd], members[keyEnd+1 : end], members[min(end+1, len(members)):]
+	key = firstToken(members)
+	value = firstToken(members[len(key)+1:])
+	return key, value, members[min(len(key)+len(value)+2, len(members)):]
+}
+
+func firstToken(text string) string {
+	if text[0] == '"' {
+		// Most strings have no escape, and can be skipped at memory speed.
+		if end := strings.IndexByte(text[1:], '"') + 1; text[end-1] != '\\' {
+			return text[:end+1]
+		}
+	}
+	return text[:valueEnd(text, 0)]
 }
 
 func unquoteCanonical(quoted string) string {

@@ -76,7 +76,14 @@ func CatalogKey(kind string, names ...string) []byte {
 }
 
 // SystemTables lists the tables of the system namespace.
-func SystemTables() []Table { return []Table{CatalogTable()} }
+func SystemTables() []Table {
+	return []Table{CatalogTable(), TasksTable(), TaskFilesTable(), TaskBatchesTable(), UsageTable(), AuditTable()}
+}
 
 // TenantTables lists the tables that a tenant has beside those of its datasets.
-func TenantTables() []Table { return nil }
+func TenantTables() []Table {
+	return slices.Concat(
+		[]Table{OrderStatusTable(), OrderHistoryTable()}, NewFunnelTables("orders", 1).All(),
+		[]Table{HDFSFilesTable(), HDFSSumsTable(), HadoopJobsTable()},
+	)
+}

@@ -182,6 +182,7 @@ func (r pointRoutes) visitors(c *Call) error {
 		}
 		visitors, more, err := r.tracks.Visitors(c.Ctx, ds, q, after, limit)
 		for _, v := range visitors {
+			c.Subjects = append(c.Subjects, v.ID)
 			reply.Tracks = append(reply.Tracks, visitor{v.ID, string(schema.AppendTime(nil, v.First)), string(schema.AppendTime(nil, v.Last)), v.Count})
 		}
 		if more {

@@ -43,6 +43,9 @@ func (c *Call) replyPoints(points *schema.Batch, next string, newWriter func(str
 	if points == nil {
 		points = new(schema.Batch)
 	}
+	if c.KeyID != "" {
+		c.noteSubjects(points)
+	}
 	c.Gin.Header("Vary", "Accept")
 	if format == "json" {
 		return c.pointsAsJSON(points, next)
@@ -62,6 +65,16 @@ func (c *Call) replyPoints(points *schema.Batch, next string, newWriter func(str
 		return err
 	}
 	return writer.Close()
+}
+
+// noteSubjects tells the audit log whose points a reply holds.
+func (c *Call) noteSubjects(points *schema.Batch) {
+	noted := make([]bool, len(points.IDs()))
+	for _, sample := range points.Samples {
+		if !noted[sample.ID] {
+			noted[sample.ID], c.Subjects = true, append(c.Subjects, points.IDs()[sample.ID])
+		}
+	}
 }
 
 func (c *Call) pointFormat() (string, error) {
