@@ -102,7 +102,7 @@ func Start(ctx context.Context, store kv.Store, config Config) (*Server, error) 
 	// A capability may use those before it.
 	for _, add := range []func(context.Context) error{
 		s.addPoints, s.addOrders, s.addStreams, s.addTasks, s.addExports, s.addFunnels,
-		s.addETA, s.addHadoop, s.addMovement, s.addTenants, s.addConsole,
+		s.addETA, s.addHadoop, s.addMovement, s.addTenants, s.addConsole, s.loadTasks,
 	} {
 		if err := add(ctx); err != nil {
 			return nil, errors.Join(err, s.Close())
