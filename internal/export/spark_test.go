@@ -1,0 +1,170 @@
+//go:build integration
+
+package export_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/odograph/odograph/internal/export"
+	"github.com/odograph/odograph/internal/export/output"
+	"github.com/odograph/odograph/internal/kv/hbase"
+	"github.com/odograph/odograph/internal/trigger/job"
+	"github.com/odograph/odograph/internal/trigger/spark"
+	"github.com/odograph/odograph/schema"
+)
+
+func inCheckout(t *testing.T, path string) string {
+	absolute := must(filepath.Abs(filepath.Join("..", "..", path)))(t)
+	if _, err := os.Stat(absolute); err != nil {
+		t.Fatalf("%v; run .ci/setup/20-spark.sh", err)
+	}
+	return absolute
+}
+
+func submit(t *testing.T, step job.Step, conf map[string]string) {
+	t.Setenv("SPARK_LOCAL_IP", "127.0.0.1")
+	runner := spark.Runner{Submit: inCheckout(t, ".local/spark/bin/spark-submit"), Master: "local[2]", Conf: map[string]string{
+		"spark.ui.enabled": "false", "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+	}}
+	maps.Copy(runner.Conf, conf)
+	var log bytes.Buffer
+	if err := runner.Run(t.Context(), step, &log); err != nil {
+		t.Fatalf("%v\n%s", err, log.Bytes()[max(0, log.Len()-8000):])
+	}
+}
+
+// A JVM takes seconds to start, so each half of this test starts one for all of its cases.
+func TestSpark(t *testing.T) {
+	w := newWorld(t)
+	w.Spark = export.Spark{Jar: inCheckout(t, "bin/"+export.JarName), Store: os.Getenv("ODOGRAPH_TEST_STORE")}
+	// A region that ends in the middle of a day of the crowded cell.
+	crowded := w.dataset.Layout.GeoKey(w.dataset.Layout.RowCell(schema.Units(-122.41), schema.Units(37.78)), schema.Millis(day(2).Add(time.Hour)))
+	check(t, w.Catalog.Store().(*hbase.Store).SplitRegion(t.Context(), w.dataset.TableName(w.dataset.Tables().Geo), crowded))
+
+	folder := filepath.Join(t.TempDir(), "a folder: 100% é")
+	t.Run("the job gives the rows of the iterator", func(t *testing.T) { testJob(t, w, folder) })
+	t.Run("the data source does too", func(t *testing.T) { testSource(t, w, folder) })
+}
+
+func testJob(t *testing.T, w *world, folder string) {
+	all, runs := job.Step{Files: map[string][]byte{}}, map[string]job.Run{}
+	for name, s := range selections() {
+		runs[name] = newRun(t, s, job.Spark, filepath.Join(folder, name))
+		step := must(w.Kind().Prepare(t.Context(), runs[name]))(t)
+		all.Program, all.Class, all.Files[name] = step.Program, step.Class, step.Files["manifest.json"]
+		all.Args = append(all.Args, job.FileRef(name))
+	}
+	all.Args = append(all.Args, job.FileRef("circle")) // One run is executed twice.
+	w.raiseFloors(t, day(0).Add(30*time.Minute))       // After the planning, as while a step waits in a queue.
+	// Replies this small cut many rows in two.
+	submit(t, all, map[string]string{"spark.hadoop.hbase.client.scanner.max.result.size": "6000"})
+	for name, s := range selections() {
+		if _, err := os.Stat(filepath.Join(folder, name, "_SUCCESS")); err == nil {
+			t.Errorf("%s: the job wrote _SUCCESS before anything was published", name)
+		}
+		first := must(w.Kind().Finish(t.Context(), runs[name]))(t)
+		if again := must(w.Kind().Finish(t.Context(), runs[name]))(t); again != first {
+			t.Errorf("%s: finishing again gave %+v, after %+v", name, again, first)
+		}
+		compare(t, name, s, first, w.want(t, s))
+	}
+}
+
+type answer struct {
+	Rows        []map[string]any
+	Plan, Error string
+}
+
+func testSource(t *testing.T, w *world, folder string) {
+	const (
+		points = "SELECT id, unix_millis(time) AS time, lon, lat, geometry, attrs FROM "
+		events = "SELECT order_id AS OrderID, unix_millis(time) AS time, status, event_type AS EventType, passenger_id AS PassengerID, " +
+			"driver_id AS DriverID, city, product, detail FROM "
+		box = "lon BETWEEN -122.43 AND -122.405 AND lat >= 37.76 AND lat <= 37.785"
+	)
+	selected := selections()
+	embedded := must(w.Kind().Execute(t.Context(), newRun(t, selected["everything"], job.Embedded, t.TempDir())))(t).(output.Result).Out
+	view := func(name, options string) string {
+		return fmt.Sprintf("CREATE TEMPORARY VIEW %s USING odograph OPTIONS (store '%s', namespace '%s', %s)", name, w.Spark.Store, w.Catalog.Prefix(), options)
+	}
+	cases := []struct {
+		sql string
+		// Either the rows are those of a selection, read from a table in at most so many ranges, or the statement fails.
+		rows      selection
+		table     string
+		maxRanges int
+		failure   string
+	}{
+		{sql: view("taxi", "dataset 'taxi'")},
+		{sql: view("orders", "records 'orders'")},
+		{sql: view("absent", "dataset 'texi'")},
+		{sql: view("misspelt", "datset 'taxi'"), failure: "datset is not an option"},
+		{sql: points + "absent", failure: `there is no dataset "texi"`},
+		{sql: points + "taxi", rows: selected["everything"], table: "geo", maxRanges: 100},
+		{sql: points + "taxi WHERE " + box + " AND time > '2008-05-19T00:10:00Z' AND time < '2008-05-23T00:30:00Z'", rows: selected["box and time"], table: "geo", maxRanges: 4},
+		{sql: points + "taxi WHERE lon = -122.4 AND lat = 37.79", rows: selected["box of a spot"], table: "geo", maxRanges: 1},
+		{sql: points + "taxi WHERE (lon >= 179.99 OR lon <= -179.985) AND lat BETWEEN -16.82 AND -16.79", rows: selected["box over 180"], table: "geo", maxRanges: 4},
+		{sql: points + "taxi WHERE id IN ('1', '船-9', 'nobody') AND time >= '2008-05-18T00:30:00Z'", rows: selected["ids"], table: "track", maxRanges: 3},
+		{sql: points + "taxi WHERE time < '2008-05-17T00:30:00Z'", rows: selected["nothing"], table: "geo"},
+		{sql: events + "orders", rows: selected["orders"], table: "order_status", maxRanges: 1},
+		{sql: events + "orders WHERE order_id IN ('order-1', 'order-10', 'order-2') AND time >= '2008-05-18T00:00:00Z'", rows: selected["some orders"], table: "order_status", maxRanges: 3},
+		// Spark's own Parquet reader agrees, also when it skips by the files' statistics.
+		{sql: points + "parquet.`" + filepath.Join(folder, "everything") + "` WHERE geometry IS NOT NULL AND id = '007' AND " + box, rows: selection{"id": "007", "bbox": selected["id in a box"]["bbox"]}},
+		{sql: points + "parquet.`" + embedded + "` WHERE geometry IS NOT NULL AND date > '2008-05-17'", rows: selection{"from": "2008-05-18T00:00:00Z"}},
+		{sql: events + "parquet.`" + filepath.Join(folder, "orders") + "`", rows: selected["orders"]},
+	}
+	var statements []string
+	for _, c := range cases {
+		statements = append(statements, c.sql)
+	}
+	work := t.TempDir()
+	in, out := filepath.Join(work, "statements.json"), filepath.Join(work, "answers.json")
+	check(t, os.WriteFile(in, must(json.Marshal(statements))(t), 0o600))
+	submit(t, job.Step{Program: "testdata/queries.py", Args: []string{in, out}}, map[string]string{
+		"spark.driver.extraClassPath": w.Spark.Jar, "spark.sql.warehouse.dir": work, "spark.sql.maxMetadataStringLength": "1000",
+	})
+	var answers []answer
+	check(t, json.Unmarshal(must(os.ReadFile(out))(t), &answers))
+
+	planned := regexp.MustCompile(`Table: (\S+), KeyRanges: (\d+)`)
+	for i, c := range cases {
+		got := answers[i]
+		if (got.Error == "") != (c.failure == "") || !strings.Contains(got.Error, c.failure) {
+			t.Errorf("%s: the error is %.2000q, want %q", c.sql, got.Error, c.failure)
+		} else if c.rows != nil {
+			compareRows(t, c.sql, canonicalRows(t, got.Rows), w.want(t, c.rows))
+		}
+		if c.table != "" {
+			plan := append(planned.FindStringSubmatch(got.Plan), "", "", "")
+			if ranges, _ := strconv.Atoi(plan[2]); !strings.HasSuffix(plan[1], c.table) || ranges > c.maxRanges {
+				t.Errorf("%s: want at most %d ranges of %s, but the plan is %s", c.sql, c.maxRanges, c.table, got.Plan)
+			}
+		}
+	}
+}
+
+func canonicalRows(t *testing.T, rows []map[string]any) []string {
+	var canonical []string
+	for _, row := range rows {
+		var point export.PointRow
+		var event export.OrderEventRow
+		if raw := must(json.Marshal(row))(t); row["id"] != nil {
+			check(t, json.Unmarshal(raw, &point))
+			canonical = append(canonical, string(pointOf(t, point).AppendJSON(nil)))
+		} else {
+			check(t, json.Unmarshal(raw, &event))
+			canonical = append(canonical, string(eventOf(t, event).AppendJSON(nil)))
+		}
+	}
+	return canonical
+}
