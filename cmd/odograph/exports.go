@@ -56,7 +56,7 @@ export to the same place; no other file there is touched.`,
 			return err
 		}
 		// With a key, the server counts a relative path from the tenant's export root.
-		if server.key == "" && request.Out != "" && !strings.Contains(request.Out, "://") {
+		if server.key == "" && request.Out != "" && !strings.Contains(request.Out, ":/") {
 			if request.Out, err = filepath.Abs(request.Out); err != nil {
 				return err
 			}
