@@ -49,7 +49,9 @@ func TestSpark(t *testing.T) {
 	w.Spark = export.Spark{Jar: inCheckout(t, "bin/"+export.JarName), Store: os.Getenv("ODOGRAPH_TEST_STORE")}
 	// A region that ends in the middle of a day of the crowded cell.
 	crowded := w.dataset.Layout.GeoKey(w.dataset.Layout.RowCell(schema.Units(-122.41), schema.Units(37.78)), schema.Millis(day(2).Add(time.Hour)))
-	check(t, w.Catalog.Store().(*hbase.Store).SplitRegion(t.Context(), w.dataset.TableName(w.dataset.Tables().Geo), crowded))
+	cluster := must(hbase.Open(t.Context(), w.Spark.Store))(t)
+	defer cluster.Close()
+	check(t, cluster.SplitRegion(t.Context(), w.dataset.TableName(w.dataset.Tables().Geo), crowded))
 
 	folder := filepath.Join(t.TempDir(), "a folder: 100% é")
 	t.Run("the job gives the rows of the iterator", func(t *testing.T) { testJob(t, w, folder) })

@@ -24,7 +24,8 @@ public final class Dictionary {
     return words[number];
   }
 
-  int intern(byte[] source, int from, int to) {
+  /** Returns the number of a word, which it copies if it is new. */
+  public int intern(byte[] source, int from, int to) {
     int slot = slotOf(source, from, to);
     if (slots[slot] != 0) {
       return slots[slot] - 1;

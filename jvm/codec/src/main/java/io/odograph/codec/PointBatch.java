@@ -36,7 +36,8 @@ public final class PointBatch {
     add(idWords.intern(idBytes, 0, idBytes.length), millis, lon, lat, attrsWords.intern(attrsBytes, 0, attrsBytes.length));
   }
 
-  void add(int id, long millis, int lon, int lat, int attrsNumber) {
+  /** Adds a point whose id and attributes are numbers in {@link #idWords} and {@link #attrsWords}. */
+  public void add(int id, long millis, int lon, int lat, int attrsNumber) {
     if (size == times.length) {
       times = Arrays.copyOf(times, 2 * size);
       lons = Arrays.copyOf(lons, 2 * size);

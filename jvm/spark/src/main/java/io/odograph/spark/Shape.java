@@ -76,8 +76,6 @@ record Shape(List<Rect> bounds, Circle circle, List<List<Ring>> parts) implement
   record Circle(double lon, double lat, double radius) implements Serializable {
     private static final double EARTH_RADIUS = 6371008.8;
     private static final double RADIANS_PER_DEGREE = Math.PI / 180;
-    /** Sines differ in the last bit between Go and Java. This keeps inside what Go finds exactly on the edge. */
-    private static final double ROUNDING_METRES = 1e-8;
 
     boolean holds(double otherLon, double otherLat) {
       double apart = otherLon - lon;
@@ -90,7 +88,7 @@ record Shape(List<Rect> bounds, Circle circle, List<List<Ring>> parts) implement
       double east = cos2 * Math.sin(turn);
       double north = cos1 * sin2 - sin1 * cos2 * cosTurn;
       double angle = Math.atan2(Math.sqrt(east * east + north * north), sin1 * sin2 + cos1 * cos2 * cosTurn);
-      return EARTH_RADIUS * angle <= radius + ROUNDING_METRES;
+      return EARTH_RADIUS * angle <= radius;
     }
 
     private static double cosLatitude(double degrees) {
