@@ -52,7 +52,8 @@ func NewCircle(lon, lat, radius float64) (*Circle, error) {
 		halfWidth := math.Asin(min(sine, 1))/radiansPerDegree + padDegrees
 		r.West, r.East = units(lon-halfWidth), units(lon+halfWidth)
 	}
-	return &Circle{lon: lon, lat: lat, radius: radius, bounds: r.wrapped()}, nil
+	// A micrometre more keeps a point that is exactly on the edge inside however the sines round, here and in Spark.
+	return &Circle{lon: lon, lat: lat, radius: radius + 1e-6, bounds: r.wrapped()}, nil
 }
 
 // Contains implements Shape.
