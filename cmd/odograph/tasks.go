@@ -160,6 +160,9 @@ func (g taskCommands) cancel() *cobra.Command {
 			if state = period.State; err != nil {
 				return err
 			}
+			if state == "failed" {
+				state = period.Runs[len(period.Runs)-1].State
+			}
 		}
 		if state == "running" {
 			state = "being stopped"

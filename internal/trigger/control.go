@@ -149,8 +149,9 @@ func (s *Service) Backfill(ctx context.Context, name string, request Backfill) (
 			}
 		}
 	}
+	firstNeeds := defs.set.Needs(t, periods[0])
 	shared := slices.DeleteFunc(slices.Clone(found), func(a Arrival) bool {
-		return !slices.ContainsFunc(defs.set.Needs(t, periods[0]), func(need task.Need) bool { return need.Shared && need.Key == a.URI })
+		return !slices.ContainsFunc(firstNeeds, func(need task.Need) bool { return need.Shared && need.Key == a.URI })
 	})
 	plan = make([]Planned, len(periods))
 	err = forEach(periods, func(i int, period job.Period) (err error) {
