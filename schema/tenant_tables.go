@@ -10,7 +10,9 @@ import (
 const HourMillis = 60 * 60 * 1000
 
 // UsageTable, in the system namespace, has a row for each day and tenant. It outlives the tenants.
-func UsageTable() Table { return Table{Name: "usage"} }
+func UsageTable() Table {
+	return Table{Name: "usage", About: "day, tenant, 0x00, generation: each server's totals by hour, and the most held"}
+}
 
 // UsageDayKey returns the first key of the day that holds a time.
 func UsageDayKey(millis int64) []byte {
@@ -49,7 +51,9 @@ func ParseUseQualifier(qualifier []byte) (hour int, ok bool) {
 }
 
 // AuditTable, in the system namespace, has a row for each entry.
-func AuditTable() Table { return Table{Name: "audit"} }
+func AuditTable() Table {
+	return Table{Name: "audit", About: "namespace, 0x00, MAX_LONG - time, serial: which key read or erased whose records"}
+}
 
 // AuditQualifier is the one column of an audit entry.
 const AuditQualifier = "e"

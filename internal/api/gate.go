@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"io"
@@ -45,11 +44,6 @@ type KeyGate struct {
 
 	refusing atomic.Int64
 }
-
-type tenantKeyMark struct{}
-
-// ByTenantKey says whether a context is that of a call with a tenant's key, rather than the operator's.
-func ByTenantKey(ctx context.Context) bool { return ctx.Value(tenantKeyMark{}) != nil }
 
 // gateState is what a call leaves for Done.
 type gateState struct {
@@ -97,7 +91,7 @@ func (g *KeyGate) admit(c *Call) (err error) {
 			return err
 		}
 	}
-	if c.Route.Lane == WriteLane {
+	if c.Route.Lane == WriteLane && c.Route.Method != http.MethodDelete {
 		state.kind = limits.Writing
 	} else if c.Route.Role == Read {
 		state.kind = limits.Reading
@@ -135,7 +129,6 @@ func (g *KeyGate) identify(c *Call) error {
 			c.Role = role
 		}
 	}
-	c.Ctx = context.WithValue(c.Ctx, tenantKeyMark{}, true)
 	return nil
 }
 
@@ -160,14 +153,16 @@ func (g *KeyGate) Done(c *Call, err error) {
 	}
 }
 
-// auditAction returns "" for a call that the log leaves out: a write of records, a read that is
-// about nobody, and any read while there are no keys to tell readers apart.
+// auditAction returns "" for a call that the log leaves out: a write of records, an arrival, a read that
+// is about nobody, and any read while there are no keys to tell readers apart.
 func auditAction(c *Call) string {
 	route := c.Route
 	looks := route.Method == http.MethodGet || route.Role == Read
 	switch {
-	case route.Lane == WriteLane:
+	case route.Lane == WriteLane && route.Role == Write, c.RecordsWritten > 0, route.Path == "/v1/s3-events", route.Path == "/v1/arrivals":
 		return ""
+	case route.Method == http.MethodDelete && len(c.Subjects) > 0:
+		return audit.Erase
 	case route.Method == http.MethodPost && route.Path == "/v1/exports", route.Path == backupPath:
 		return audit.Read
 	case looks && c.KeyID != "" && (len(c.Subjects) > 0 || route.Role == Read && route.Lane == ScanLane):

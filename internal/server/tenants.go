@@ -8,6 +8,7 @@ import (
 
 	"github.com/odograph/odograph/internal/api"
 	"github.com/odograph/odograph/internal/catalog"
+	"github.com/odograph/odograph/internal/export"
 	"github.com/odograph/odograph/internal/tenant"
 	"github.com/odograph/odograph/internal/tenant/admission"
 	"github.com/odograph/odograph/internal/tenant/audit"
@@ -18,6 +19,7 @@ import (
 	"github.com/odograph/odograph/internal/tenant/limits"
 	"github.com/odograph/odograph/internal/tenant/metering"
 	"github.com/odograph/odograph/internal/tenant/retention"
+	"github.com/odograph/odograph/internal/trigger/job"
 	"github.com/odograph/odograph/schema"
 )
 
@@ -66,6 +68,10 @@ func (s *Server) addTenants(context.Context) error {
 		Gate: gate, Tenants: s.tenants, Tracks: s.tracks, Retention: retaining, BackEnd: s.backend,
 		Eraser: erase.Service{Catalog: s.catalog, Tracks: s.tracks, Orders: s.Orders},
 	})...)
+	s.Orders.BeforeErase(s.funnels.Erase)
+	s.exports.Confine = s.confineExport
+	s.jobs.Register(billing.Kind())
+	s.jobs.OnUsage(s.meterJob)
 
 	rota := chores.NewRota(s.catalog.Entries(), now)
 	s.repeat("store usage", admission.SyncInterval, s.admission.Sync)
@@ -103,6 +109,28 @@ func (s *Server) admitWrite(ctx context.Context, t catalog.Tenant) (done func(re
 		return nil, err
 	}
 	return func(records int) { settle(schema.Use{RecordsWritten: int64(records)}) }, nil
+}
+
+func (s *Server) confineExport(ctx context.Context, t catalog.Tenant, out string) (string, error) {
+	settings, err := s.tenants.Settings(ctx, t.Namespace)
+	if err != nil {
+		return "", err
+	}
+	return export.Within(settings.ExportRoot, out)
+}
+
+// meterJob charges an attempt to its tenant. Making the bills is the operator's own work.
+func (s *Server) meterJob(ctx context.Context, usage job.Usage) {
+	if usage.Kind == bills.KindName {
+		return
+	}
+	t, err := s.catalog.Tenant(ctx, usage.Tenant)
+	if err == nil {
+		err = s.meter.AddJob(ctx, metering.AccountOf(t), usage.Token, usage.Ended, usage.Duration)
+	}
+	if err != nil {
+		s.config.Log.Warn("a job's time was not metered", "tenant", usage.Tenant, "seconds", usage.Duration.Seconds(), "error", err)
+	}
 }
 
 func (s *Server) expire(ctx context.Context, target retention.Target) error {

@@ -182,6 +182,11 @@ func (s *Service) check(ctx context.Context, name string, change *schema.TenantC
 	return err
 }
 
+func within(folder, location string) bool {
+	_, below := objects.Relative(folder, location)
+	return below || folder == location
+}
+
 type limitField struct {
 	name            string
 	current, wanted *int64
