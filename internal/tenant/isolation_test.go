@@ -70,7 +70,6 @@ func bodyFor(route api.Route) string {
 		"PUT /v1/order-events/retention":    `{"days":36500}`,
 		"PUT /v1/datasets/{name}/retention": `{"days":36500}`,
 		"POST /v1/funnels/{name}/reports":   `[{"id":"cab-7","group":"g","item":"i","time":"2020-05-01T12:00:00Z","reached":["start"]}]`,
-		"POST /v1/datasets/{name}/complete": `{"until":"2020-06-01T00:00:00Z"}`,
 	}[route.Method+" "+route.Path]
 }
 

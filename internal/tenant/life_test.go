@@ -33,7 +33,7 @@ func eachRow(t *testing.T, s *servertest.Server, tenant string, visit func(table
 
 func TestEraseRetentionAndDropWithKeysOff(t *testing.T) {
 	t.Parallel()
-	s := servertest.Start(t)
+	s := servertest.Start(t, withOrderCache(t))
 	c, ctx := callerWith(t, s, schema.Key{}), t.Context()
 	for day := 1; day <= 3; day++ {
 		c.must("POST", "/v1/points", points("erased-cab", day, 5))
@@ -46,6 +46,8 @@ func TestEraseRetentionAndDropWithKeysOff(t *testing.T) {
 	c.must("POST", "/v1/pack", "")
 	c.must("POST", "/v1/funnels/orders/audit", "")
 	c.must("GET", "/v1/funnels/orders/subjects/erased-order-1", "")
+	c.must("GET", "/v1/orders/erased-order-2", "") // into the cache
+	c.must("GET", "/v1/orders/kept-2", "")
 	const world = "/v1/tracks?bbox=-180,-90,180,90"
 
 	for body, want := range map[string]string{
