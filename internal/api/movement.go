@@ -202,6 +202,11 @@ func (r movementRoutes) visits(c *Call) error {
 	}); err != nil {
 		return err
 	}
+	for i, visit := range visits {
+		if c.KeyID != "" && (i == 0 || visit.ID != visits[i-1].ID) {
+			c.Subjects = append(c.Subjects, visit.ID)
+		}
+	}
 	return c.JSON(map[string]any{"visits": visits})
 }
 

@@ -1,0 +1,107 @@
+// Package console serves the web console: one page, its ES modules and its style sheets, all
+// embedded in the binary. The page is a client of the public API like any other, so the package
+// knows nothing of tenants, keys or data, and what it serves is open to anyone.
+package console
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"path"
+	"strings"
+	"time"
+)
+
+// Prefix is the path under which the page's files are served.
+const Prefix = "/console/"
+
+const pageTemplate = "index.html"
+
+//go:embed web
+var embedded embed.FS
+
+// Files returns the console's files as they were built in.
+func Files() fs.FS {
+	files, _ := fs.Sub(embedded, "web") // It fails only for a malformed name.
+	return files
+}
+
+// Config holds the console's settings. With the zero value the page asks nothing of any other
+// host, provided that Leaflet was built in.
+type Config struct {
+	// BaseMap is the address of raster tiles, with {z}, {x} and {y} in it.
+	BaseMap string
+	// BaseMapCredit is the text that the tiles' provider wants shown with them.
+	BaseMapCredit string
+}
+
+type file struct {
+	content []byte
+	etag    string
+}
+
+func newFile(content []byte) file {
+	return file{content: content, etag: fmt.Sprintf(`"%.12x"`, sha256.Sum256(content))}
+}
+
+// Handler serves the page at / and its files under Prefix.
+type Handler struct {
+	files  map[string]file
+	policy string
+}
+
+// New returns a handler of files, which are those of Files.
+func New(files fs.FS, config Config) (*Handler, error) {
+	tiles, err := tileSource(config.BaseMap)
+	if err != nil {
+		return nil, err
+	}
+	h := &Handler{files: map[string]file{}}
+	err = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || name == pageTemplate {
+			return err
+		}
+		content, err := fs.ReadFile(files, name)
+		h.files[Prefix+name] = newFile(content)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	script, style := h.leaflet("leaflet.js", leafletScriptHash), h.leaflet("leaflet.css", leafletStyleHash)
+	h.policy = policy(script, style, tiles)
+	page, err := template.ParseFS(files, pageTemplate)
+	if err != nil {
+		return nil, err
+	}
+	var html bytes.Buffer
+	err = page.Execute(&html, map[string]any{"Script": script, "Style": style, "Config": config})
+	h.files["/"] = newFile(html.Bytes())
+	return h, err
+}
+
+// ServeHTTP implements http.Handler.
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	f, found := h.files[r.URL.Path]
+	if !found {
+		http.NotFound(w, r)
+		return
+	}
+	header := w.Header()
+	header.Set("Content-Security-Policy", h.policy)
+	header.Set("X-Content-Type-Options", "nosniff")
+	// Tile servers insist on knowing which site asks, and learn no more than that.
+	header.Set("Referrer-Policy", "strict-origin")
+	header.Set("Cache-Control", "no-cache")
+	header.Set("ETag", f.etag)
+	name := path.Base(r.URL.Path)
+	if strings.HasSuffix(r.URL.Path, "/") {
+		name = pageTemplate
+	}
+	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(f.content))
+}

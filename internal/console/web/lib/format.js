@@ -1,0 +1,91 @@
+// Numbers and times in words. Times are shown in one zone throughout: the browser's, or UTC.
+
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+
+/** What stands for a value that is not known. */
+export const NONE = '–';
+
+const numbers = [0, 1, 2].map((digits) => new Intl.NumberFormat('en', { maximumFractionDigits: digits }));
+const compactNumbers = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
+
+/**
+ * @param {number | null | undefined} value
+ * @param {0 | 1 | 2} [digits]
+ */
+export function number(value, digits = 0) {
+  return value === null || value === undefined ? NONE : numbers[digits].format(value);
+}
+
+/** @param {number} value */
+export const compact = (value) => compactNumbers.format(value);
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
+
+/** @param {number} share */
+export const percent = (share) => (Number.isFinite(share) ? `${number(100 * share, 1)}%` : NONE);
+
+/** @param {number} metres */
+export const distance = (metres) => (metres < 999.5 ? `${number(metres)} m` : `${number(metres / 1000, 1)} km`);
+
+/** @param {number | null | undefined} kmh */
+export const speed = (kmh) => (kmh === null || kmh === undefined ? NONE : `${number(kmh)} km/h`);
+
+/** @param {number} size */
+export function bytes(size) {
+  const power = Math.min(Math.floor(Math.log2(Math.max(Math.abs(size), 1)) / 10), 5);
+  return `${number(size / 1024 ** power, 1)} ${['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'][power]}`;
+}
+
+/**
+ * Gives a length of time in its two largest units.
+ * @param {number} seconds
+ */
+export function duration(seconds) {
+  const whole = Math.round(seconds);
+  /** @type {[number, string][]} */
+  const parts = [[Math.floor(whole / 86400), 'd'], [Math.floor(whole / 3600) % 24, 'h'], [Math.floor(whole / 60) % 60, 'min'], [whole % 60, 's']];
+  const first = parts.findIndex(([amount]) => amount > 0);
+  return first < 0 ? '0 s' : parts.slice(first, first + 2).filter(([amount]) => amount > 0).map((part) => part.join(' ')).join(' ');
+}
+
+/** Turns a name such as picked_up into a label. @param {string} name */
+export function label(name) {
+  return name.charAt(0).toUpperCase() + name.slice(1).replaceAll('_', ' ');
+}
+
+export const showsUTC = () => localStorage.getItem('zone') === 'utc';
+
+/**
+ * Returns YYYY-MM-DDTHH:MM:SS on the wall clock of the chosen zone, as a datetime-local input takes it.
+ * @param {string | number} time
+ */
+export function wallClock(time) {
+  const date = new Date(time);
+  const offset = showsUTC() ? 0 : date.getTimezoneOffset() * MINUTE;
+  return new Date(date.getTime() - offset).toISOString().slice(0, 19);
+}
+
+/** The inverse of wallClock, in milliseconds. @param {string} text */
+export const fromWallClock = (text) => Date.parse(showsUTC() ? `${text}Z` : text);
+
+/** @param {string | number | null | undefined} time */
+export const dateTime = (time) => (time === null || time === undefined || time === '' ? NONE : wallClock(time).replace('T', ' '));
+
+/** @param {string | number} time */
+export const clock = (time) => wallClock(time).slice(11);
+
+/** Gives a time as the API takes it. @param {number} millis */
+export const iso = (millis) => new Date(millis).toISOString().replace('.000', '');
+
+/** Gives the UTC date of a time. @param {number} millis */
+export const isoDate = (millis) => iso(millis).slice(0, 10);
+
+/** Shows any JSON value. @param {unknown} value */
+export const plain = (value) => (typeof value === 'string' ? value : JSON.stringify(value));

@@ -1,0 +1,58 @@
+// One order's or one vehicle's points on a map, with playback.
+
+import { collect, unless } from '../lib/api.js';
+import { fill, h } from '../lib/dom.js';
+import { HOUR, iso } from '../lib/format.js';
+import { failure } from '../lib/ui.js';
+import { boxArea, boxAround } from './geometry.js';
+import { dots, layered, lines } from './painters.js';
+import { openMap } from './panel.js';
+import { Playback } from './playback.js';
+import { Trace } from './trace.js';
+
+/** The most points that a view draws one by one. */
+export const MOST_POINTS = 100_000;
+
+const CONTEXT_POINTS = 20_000;
+
+/** The right-hand side of a view: the map, and under it whatever plays it. */
+export function newStage() {
+  const map = h('div', { class: 'map' });
+  return { map, element: h('div', { class: 'stage' }, map) };
+}
+
+/**
+ * @param {ReturnType<typeof newStage>} stage
+ * @param {Trace} trace not empty
+ * @param {{dataset: string, from: number, to: number}} about
+ * @param {AbortSignal} signal
+ */
+export async function showJourney(stage, trace, { dataset, from, to }, signal) {
+  const panel = await openMap(stage.map, signal);
+  if (!panel) return null;
+  const playback = new Playback(panel, trace, { from, to }, signal);
+  stage.element.append(playback.element);
+  panel.map.invalidateSize();
+  panel.fit(boxAround(trace.points), 48);
+  panel.data.show(layered(lines(trace), dots(trace, { radius: trace.points.length > 250 ? 1.6 : 2.6 })));
+  panel.inspect(trace, dataset);
+  if (!document.body.dataset.tiles) {
+    showContext(panel, dataset, from, signal).catch((error) => signal.aborted || fill(panel.hint, failure(error)));
+  }
+  return { panel, playback };
+}
+
+/**
+ * Without a base map, the points that everyone left in the hours around it show where the streets are.
+ * @param {import('./panel.js').MapPanel} panel
+ * @param {string} dataset
+ * @param {number} around
+ * @param {AbortSignal} signal
+ */
+async function showContext(panel, dataset, around, signal) {
+  const query = { dataset, ...boxArea(panel.view()), from: iso(Math.max(around - HOUR, 0)), to: iso(around + 6 * HOUR) };
+  const context = await unless(collect('/v1/points/scan', query, 'points', CONTEXT_POINTS, signal), 429, 503);
+  if (!context) return;
+  panel.backdrop.show(dots(new Trace(context.entries), { radius: 1, alpha: 0.4, colour: 'map-context' }));
+  fill(panel.legend, h('span', { class: 'muted' }, 'Grey dots: other traffic'));
+}

@@ -1,0 +1,73 @@
+// Ways to take a map's answer away: a file through the browser, or an export when it is too large for one.
+
+import { call, searchRequest, send } from '../lib/api.js';
+import { fill, h, saveFile } from '../lib/dom.js';
+import { compact, counted, number } from '../lib/format.js';
+import { go } from '../lib/route.js';
+import { action, field, form, load, note, select } from '../lib/ui.js';
+
+/** @typedef {import('../lib/route.js').Params} Params */
+/** @typedef {{tier: 'small' | 'iterator' | 'offline', estimate: number}} Plan */
+
+/** The most points of one reply, and so of every format but NDJSON, whose pages alone can be joined. */
+const ONE_REPLY = 100_000;
+/** A download is held in the browser's memory until it is whole. */
+const MOST_DOWNLOADED = 2_000_000;
+
+/**
+ * @param {Params} query
+ * @param {Plan} plan
+ * @param {number} points how many there are, or the plan's estimate
+ * @param {AbortSignal} signal
+ */
+export function takeAway(query, plan, points, signal) {
+  const outcome = h('div', { class: 'stack', role: 'status' });
+  if (plan.tier === 'offline' || points > MOST_DOWNLOADED) {
+    return [note(`About ${compact(points)} points are too many for a browser to download. An export writes them as Parquet.`), exportForm(query, outcome), outcome];
+  }
+  /** @type {[string, string][]} */
+  const formats = [['csv', 'CSV'], ['geojson', 'GeoJSON'], ['gpx', 'GPX'], ['ndjson', 'NDJSON']];
+  const format = select(points > ONE_REPLY ? formats.slice(-1) : formats, 'csv');
+  return [
+    h('div', { class: 'controls' }, field('Format', format), action('Download', outcome, () => download(query, format.value, outcome, signal))),
+    points > ONE_REPLY && h('details', {}, h('summary', {}, 'Export as Parquet instead'), exportForm(query, outcome)),
+    outcome,
+  ];
+}
+
+/**
+ * @param {Params} query
+ * @param {string} format
+ * @param {HTMLElement} progress
+ * @param {AbortSignal} signal
+ */
+async function download(query, format, progress, signal) {
+  const route = format === 'ndjson' ? '/v1/points/scan' : '/v1/points';
+  const parts = [];
+  let cursor = '';
+  do {
+    const reply = await send(...searchRequest(route, { ...query, format, limit: ONE_REPLY, cursor }, signal));
+    parts.push(await reply.blob());
+    cursor = reply.headers.get('Odograph-Next') ?? '';
+    fill(progress, h('small', {}, `Fetched ${counted(parts.length, 'page')} of up to ${number(ONE_REPLY)} points…`));
+  } while (cursor);
+  const name = `${query.dataset}-points.${format}`;
+  saveFile(new Blob(parts), name);
+  return h('small', {}, `Saved ${name}.`);
+}
+
+/**
+ * @param {Params} query
+ * @param {HTMLElement} outcome
+ */
+function exportForm(query, outcome) {
+  const filters = Object.fromEntries(Object.entries(query).filter(([, value]) => String(value ?? '') !== ''));
+  const start = async (/** @type {string} */ out) => {
+    const { id } = await call('/v1/exports', { method: 'POST', body: { ...filters, out } });
+    go('tasks/run', { id });
+    return null;
+  };
+  return form('controls', ({ out }) => outcome.hasAttribute('aria-busy') || load(outcome, () => start(out.trim())),
+    field('Folder on the server, S3 or HDFS', h('input', { name: 'out', required: true, placeholder: 's3://bucket/prefix', autocapitalize: 'off' })),
+    h('button', {}, 'Start export'));
+}

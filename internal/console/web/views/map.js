@@ -1,0 +1,128 @@
+// The map: pick an area and a time, and see what moved there.
+
+import { get, unless } from '../lib/api.js';
+import { datasetMenu, listDatasets, noPoints, somePositions } from '../lib/datasets.js';
+import { fill, h } from '../lib/dom.js';
+import { DAY, HOUR, label, MINUTE } from '../lib/format.js';
+import { periodFields, periodUpTo, readPeriod } from '../lib/period.js';
+import { go, record } from '../lib/route.js';
+import { button, field, form, load } from '../lib/ui.js';
+import { drawArea, outlineLayer } from '../map/draw.js';
+import { boxArea, boxAround, outline, WORLD } from '../map/geometry.js';
+import { MOST_POINTS, newStage } from '../map/journey.js';
+import { openMap } from '../map/panel.js';
+import { showLayer } from './map-layers.js';
+
+/** @typedef {import('../map/geometry.js').Area} Area */
+/** @typedef {import('../map/geometry.js').Box} Box */
+/** @typedef {{dataset: string, area: Area, from: string, to: string, where: string[], show: string}} Question */
+
+const LAYERS = { tracks: 'Tracks', points: 'Points', density: 'Density', speed: 'Speed', live: 'Live' };
+const PERIODS = { '10 min': 10 * MINUTE, Hour: HOUR, Day: DAY, Week: 7 * DAY };
+/** How many points are looked at to find where the data is. */
+const SAMPLE = 5000;
+
+/** @param {import('../lib/route.js').Screen} screen */
+export async function mapView({ root, params, signal }) {
+  const datasets = await listDatasets(params, signal);
+  const dataset = params.get('dataset') ?? datasets[0]?.name;
+  const positions = dataset ? await somePositions(dataset, signal) : [];
+  if (positions.length === 0) {
+    fill(root, h('div', { class: 'page narrow' }, dataset && datasetMenu(datasets, dataset, (name) => go('map', { dataset: name })), noPoints()));
+    return;
+  }
+  const lastHour = periodUpTo(positions[0].time, HOUR);
+  const isBusy = (await get('/v1/points/explain', { dataset, ...WORLD, ...lastHour }, signal)).estimate > MOST_POINTS / 2;
+  /** @type {Question} */
+  let question = {
+    dataset, where: params.getAll('where'), show: Object.hasOwn(LAYERS, params.get('show') ?? '') ? params.get('show') ?? '' : 'tracks',
+    area: Object.fromEntries([...params].filter(([name]) => ['bbox', 'near', 'radius', 'polygon'].includes(name))),
+    ...(params.has('from') || params.has('to') ? { from: params.get('from') ?? '', to: params.get('to') ?? '' } : isBusy ? periodUpTo(positions[0].time, 10 * MINUTE) : lastHour),
+  };
+
+  const [controls, results, stage] = [h('div', { class: 'stack' }), h('section', { class: 'stack', 'aria-live': 'polite' }), newStage()];
+  fill(root, h('div', { class: 'split' }, h('div', { class: 'side' },
+    h('h1', {}, 'Map'), datasetMenu(datasets, dataset, (name) => go('map', { dataset: name })), controls, results), stage.element));
+  const panel = await openMap(stage.map, signal);
+  if (!panel) return;
+  const sample = await unless(get('/v1/points/scan', { dataset, ...WORLD, from: question.from, to: question.to, limit: SAMPLE }, signal), 400);
+  const home = busiestBox(sample?.points.length ? sample.points : positions);
+  const boxOf = (/** @type {Area} */ area) => (outline(area).length > 0 ? boxAround(outline(area).flat(), false) : home);
+  panel.fit(boxOf(question.area));
+
+  let [asking, drawing, border] = [new AbortController(), new AbortController(), outlineLayer({})];
+  const ask = () => {
+    asking.abort();
+    asking = new AbortController();
+    border.remove();
+    border = outlineLayer(question.area).addTo(panel.map);
+    const [asked, until] = [question, AbortSignal.any([signal, asking.signal])];
+    load(results, () => showLayer(panel, asked, boxOf(asked.area), until));
+    const focused = controls.contains(document.activeElement) && document.activeElement?.textContent;
+    fill(controls, controlsFor(question, { change, draw, thisView: () => change({ area: boxArea(panel.view()) }), latest }));
+    [...controls.querySelectorAll('button')].find((control) => control.textContent === (focused || 'Apply') && focused !== false)?.focus();
+  };
+  const change = (/** @type {Partial<Question>} */ changes) => {
+    drawing.abort();
+    question = { ...question, ...changes };
+    const { area, ...rest } = question;
+    record('map', { ...rest, ...area });
+    ask();
+  };
+  const draw = async (/** @type {string} */ tool) => {
+    drawing.abort();
+    drawing = new AbortController();
+    const area = await drawArea(panel, tool, AbortSignal.any([signal, drawing.signal]));
+    if (area) change({ area });
+  };
+  const latest = (/** @type {number} */ millis) => load(results, async () => {
+    const [newest] = await somePositions(dataset, signal);
+    change(periodUpTo((newest ?? positions[0]).time, millis));
+    return null;
+  });
+  ask();
+}
+
+/**
+ * The box that holds nearly all of some points, so that a few strays at 0,0 do not zoom the map out to an ocean.
+ * @param {import('../map/geometry.js').Point[]} points
+ * @returns {Box}
+ */
+function busiestBox(points) {
+  const strays = Math.floor(points.length / 50);
+  const trimmed = (/** @type {'lon' | 'lat'} */ axis) => new Set(points.toSorted((a, b) => a[axis] - b[axis]).slice(strays, points.length - strays));
+  const [byLon, byLat] = [trimmed('lon'), trimmed('lat')];
+  return boxAround(points.filter((point) => byLon.has(point) && byLat.has(point)));
+}
+
+/**
+ * @param {string} title
+ * @param {...import('../lib/dom.js').Child} buttons
+ */
+const segments = (title, ...buttons) => h('fieldset', {}, h('legend', {}, title), h('div', { class: 'segments' }, ...buttons));
+
+/**
+ * @param {Question} question
+ * @param {{change: (changes: Partial<Question>) => void, draw: (tool: string) => void, thisView: () => void, latest: (millis: number) => void}} act
+ */
+function controlsFor(question, act) {
+  const { area, show } = question;
+  const kind = area.bbox ? 'box' : area.near ? 'circle' : area.polygon ? 'polygon' : '';
+  const pressed = (/** @type {boolean} */ on) => ({ 'aria-pressed': String(on) });
+  const apply = (/** @type {Record<string, string>} */ values) => act.change({
+    ...(show === 'live' ? {} : readPeriod(values)), where: values.where.split(',').map((condition) => condition.trim().replace(/\s*=\s*/, '=')).filter(Boolean),
+  });
+  return [
+    segments('Show', Object.entries(LAYERS).map(([name, title]) => button(title, () => act.change({ show: name }), pressed(name === show)))),
+    segments('Area',
+      button('All', () => act.change({ area: {} }), pressed(kind === '')),
+      ['box', 'circle', 'polygon'].map((tool) => button(label(tool), () => act.draw(tool), pressed(kind === tool))),
+      button('In view', act.thisView)),
+    show !== 'live' && segments('Go to the newest', Object.entries(PERIODS).map(([title, millis]) => button(title, () => act.latest(millis)))),
+    form('stack', apply,
+      show !== 'live' && h('div', { class: 'times' }, periodFields(question)),
+      h('div', { class: 'controls' },
+        field('Only points where', h('input', { name: 'where', value: question.where.join(', '), placeholder: 'attribute=value', autocapitalize: 'off' })),
+        h('button', { class: 'primary' }, 'Apply'))),
+  ];
+}

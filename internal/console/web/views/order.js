@@ -1,0 +1,146 @@
+// An order: its life cycle as a timeline, beside its track.
+
+import { collect, get, path, unless } from '../lib/api.js';
+import { datasetMenu, listDatasets } from '../lib/datasets.js';
+import { fill, h } from '../lib/dom.js';
+import { clock, dateTime, distance, duration, label, number, plain, wallClock } from '../lib/format.js';
+import { go } from '../lib/route.js';
+import { badge, button, empty, facts, field, note, select, tone } from '../lib/ui.js';
+import { metresBetween } from '../map/geometry.js';
+import { MOST_POINTS, newStage, showJourney } from '../map/journey.js';
+import { Trace } from '../map/trace.js';
+import { personLink } from './person.js';
+import { searchBox, subject } from './search.js';
+
+/**
+ * @typedef {object} OrderEvent
+ * @property {string} order_id
+ * @property {string} time
+ * @property {string} status
+ * @property {string} [event_type]
+ * @property {string} [passenger_id]
+ * @property {string} [driver_id]
+ * @property {string} [city]
+ * @property {string} [product]
+ * @property {Record<string, unknown>} [detail]
+ */
+/** @typedef {OrderEvent & {created: string, events: OrderEvent[]}} Order */
+
+/** How many datasets are tried for the track, when the address names none. */
+const DATASETS_TRIED = 8;
+/** More pins than this would hide the track. */
+const MOST_PINS = 12;
+/** Events closer together than this share a pin. */
+const SAME_PLACE_METRES = 60;
+
+/** @param {import('../lib/route.js').Screen} screen */
+export async function orderView({ root, params, signal }) {
+  const id = params.get('id') ?? '';
+  /** @type {[Order | null, import('../lib/datasets.js').Dataset[]]} */
+  const [order, datasets] = await Promise.all([unless(get(path`/v1/orders/${id}`, {}, signal), 404), listDatasets(params, signal)]);
+  if (!order) {
+    fill(root, h('div', { class: 'page narrow' }, searchBox(id), empty('There is no such order', 'Check the id. The order may also be past its retention, or erased.')));
+    return;
+  }
+  const of = params.get('of') ?? 'driver';
+  const candidates = params.has('dataset') ? params.getAll('dataset') : datasets.slice(0, DATASETS_TRIED).map((dataset) => dataset.name);
+  const { dataset, trace, whole } = await findTrack(id, of, candidates, signal);
+
+  const events = order.events.toReversed();
+  const [first, last] = [Date.parse(order.created), Date.parse(order.time)];
+  let seek = (/** @type {number} */ _millis) => {};
+  const steps = events.map((event, i) => timelineStep(event, events[i - 1], () => seek(Date.parse(event.time))));
+  const stage = newStage();
+  fill(root, h('div', { class: 'split' }, h('div', { class: 'side' },
+    searchBox(), subject('Order', id, badge(order.status)),
+    facts([['Duration', duration((last - first) / 1000)], ['Track', trace.points.length > 0 && distance(trace.metres)], ['Points', number(trace.points.length)]], 'figures'),
+    facts([
+      ['Passenger', personLink('passenger', order.passenger_id)], ['Driver', personLink('driver', order.driver_id)],
+      ['City', order.city], ['Product', order.product], ['Created', dateTime(order.created)],
+    ]),
+    h('section', { class: 'stack tight' }, h('h2', {}, 'Life cycle'), h('ol', { class: 'timeline' }, steps)),
+    !whole && note(`The track is longer than this: only its first ${number(MOST_POINTS)} points are drawn and measured.`),
+    h('section', { class: 'pair' },
+      field('Track of', select([['driver', 'The driver'], ['passenger', 'The passenger']], of, { onchange: (event) => go('support/order', { id, of: event.target.value }) })),
+      datasetMenu(datasets, dataset, (name) => go('support/order', { id, of, dataset: name }))),
+  ), stage.element));
+
+  if (trace.points.length === 0) {
+    fill(stage.map, empty('This order has no track', order[of === 'driver' ? 'driver_id' : 'passenger_id']
+      ? `No points have the ${of}’s id while the order was theirs. If they are kept in another dataset, pick it under the timeline.`
+      : `None of its events names a ${of}.`));
+    return;
+  }
+  const journey = await showJourney(stage, trace, { dataset, from: first, to: trace.millis.reduce((a, b) => Math.max(a, b), last) }, signal);
+  if (!journey) return;
+  pinEvents(journey.panel, trace, events);
+  journey.playback.onTime = (millis) => {
+    const current = events.findLastIndex((event) => Date.parse(event.time) <= millis);
+    steps.forEach((step, i) => {
+      step.classList.toggle('ahead', i > current);
+      step.ariaCurrent = i === current ? 'step' : null;
+    });
+  };
+  seek = (millis) => journey.playback.seek(millis);
+  seek(Infinity);
+}
+
+/**
+ * An order does not say which dataset has its points, so this takes the first that has any.
+ * @param {string} id
+ * @param {string} of
+ * @param {string[]} datasets
+ * @param {AbortSignal} signal
+ */
+async function findTrack(id, of, datasets, signal) {
+  for (const dataset of datasets) {
+    const track = await unless(collect(path`/v1/orders/${id}/track`, { dataset, of }, 'points', MOST_POINTS, signal), 404);
+    if (track?.entries.length) return { dataset, trace: new Trace(track.entries), whole: track.whole };
+  }
+  return { dataset: datasets[0] ?? 'default', trace: new Trace([]), whole: true };
+}
+
+/**
+ * @param {OrderEvent} event
+ * @param {OrderEvent | undefined} previous
+ * @param {() => void} choose
+ */
+function timelineStep(event, previous, choose) {
+  const day = (/** @type {OrderEvent} */ { time }) => wallClock(time).slice(0, 10);
+  const news = [
+    event.event_type !== event.status && event.event_type,
+    event.driver_id && event.driver_id !== previous?.driver_id && `driver ${event.driver_id}`,
+    ...Object.entries(event.detail ?? {}).map(([name, value]) => `${name}\u00a0${plain(value)}`),
+  ].filter(Boolean);
+  return h('li', { class: tone(event.status) },
+    button([
+      label(event.status), previous && h('small', {}, `+${duration((Date.parse(event.time) - Date.parse(previous.time)) / 1000)}`),
+      h('time', { datetime: event.time }, previous && day(previous) !== day(event) ? dateTime(event.time) : clock(event.time)),
+    ], choose),
+    news.length > 0 && h('p', {}, news.join(' · ')));
+}
+
+/**
+ * Marks where each change of status happened.
+ * @param {import('../map/panel.js').MapPanel} panel
+ * @param {Trace} trace
+ * @param {OrderEvent[]} events
+ */
+function pinEvents(panel, trace, events) {
+  const tracks = [...trace.tracks.keys()];
+  /** @type {{place: import('../map/geometry.js').Place, statuses: string[]}[]} */
+  const pins = [];
+  for (const event of events.filter(({ status }, i) => status !== events[i - 1]?.status).slice(0, MOST_PINS)) {
+    const millis = Date.parse(event.time);
+    const place = tracks.map((_, track) => trace.at(track, millis)).find(Boolean) ?? trace.closestInTime(millis);
+    if (!place) continue;
+    const shared = pins.find((pin) => metresBetween(pin.place, place) < SAME_PLACE_METRES);
+    if (shared) shared.statuses.push(event.status);
+    else pins.push({ place, statuses: [event.status] });
+  }
+  for (const { place, statuses } of pins) {
+    // A name goes on the side that faces away from the next pin.
+    const neighbour = pins.map((pin) => pin.place).sort((a, b) => metresBetween(a, place) - metresBetween(b, place))[1];
+    panel.pin(place, `${tone(statuses[statuses.length - 1])} ${neighbour?.lat > place.lat ? 'below' : ''}`, label(statuses.join(', ')));
+  }
+}

@@ -1,0 +1,17 @@
+// The frame that the pages of Statistics, and of Operations, share.
+
+import { h } from '../lib/dom.js';
+import { label } from '../lib/format.js';
+import { tabs } from '../lib/ui.js';
+
+const PAGES = {
+  statistics: { funnels: 'Funnels', eta: 'ETA' },
+  operations: { datasets: 'Datasets', tenants: 'Use and bills', hadoop: 'Hadoop' },
+};
+
+/**
+ * @param {keyof PAGES} section
+ * @param {string} page
+ * @param {...import('../lib/dom.js').Child} children
+ */
+export const sectionPage = (section, page, ...children) => h('div', { class: 'page' }, h('h1', {}, label(section)), tabs(section, PAGES[section], page), ...children);

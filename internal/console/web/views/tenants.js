@@ -1,0 +1,93 @@
+// A month's use and bill: of every tenant for the operator, and of their own for a tenant's admin.
+
+import { get } from '../lib/api.js';
+import { barColumn, lineChart } from '../lib/charts.js';
+import { fill, h } from '../lib/dom.js';
+import { bytes, compact, duration, isoDate, label, NONE, number } from '../lib/format.js';
+import { go } from '../lib/route.js';
+import { card, empty, facts, field, form, link, load, note, table } from '../lib/ui.js';
+import { sectionPage } from './sections.js';
+
+/** @typedef {{item: string, quantity: number, unit: string, price: number, amount: number}} Line */
+/** @typedef {{tenant: string, owner?: string, complete: boolean, currency: string, total: number, lines: Line[], plan?: {item: string, planned: number, actual: number}[]}} Bill */
+/** @typedef {{date: string, requests: number, records_written: number, bytes_read: number, job_seconds: number, storage_bytes: number}} Day */
+
+const VIEW = 'operations/tenants';
+
+/**
+ * @param {Bill} bill
+ * @param {number} amount
+ * @param {number} [digits]
+ */
+const money = ({ currency }, amount, digits) => (currency ? amount.toLocaleString('en', { style: 'currency', currency, maximumFractionDigits: digits }) : NONE);
+
+/** @param {number} value */
+const quantity = (value) => value.toLocaleString('en', { maximumSignificantDigits: 3, maximumFractionDigits: 0, roundingPriority: 'morePrecision' });
+
+/** @param {import('../lib/route.js').Screen} screen */
+export function tenantsView({ root, params, signal }) {
+  const month = params.get('month') ?? isoDate(Date.now()).slice(0, 7);
+  fill(root, sectionPage('operations', 'tenants',
+    form('controls', (values) => go(VIEW, { ...values, tenant: params.get('tenant') }),
+      field('Month (UTC)', h('input', { type: 'month', name: 'month', value: month, required: true, placeholder: 'YYYY-MM' })), h('button', {}, 'Show')),
+    load(h('div', { class: 'stack' }), async () => {
+      /** @type {{bills: Bill[]}} */
+      const { bills } = await get('/v1/bills', { month }, signal);
+      const bill = bills.find(({ tenant }) => tenant === params.get('tenant')) ?? bills[0];
+      if (!bill) return card(null, empty('There is no bill for this month', 'Pick a month in which a tenant existed.'));
+      return [
+        bills.length > 1 && card('Tenants', allBills(bills, month)),
+        h('div', { class: 'columns' }, card(`Use · ${bill.tenant}`, load(h('div', { class: 'stack' }), () => usage(bill.tenant, month, signal))), billCard(bill)),
+      ];
+    })));
+}
+
+/**
+ * @param {Bill[]} bills
+ * @param {string} month
+ */
+function allBills(bills, month) {
+  const used = (/** @type {string} */ item) => (/** @type {Bill} */ bill) => {
+    const line = bill.lines.find((each) => each.item === item);
+    return line ? `${quantity(line.quantity)} ${line.unit}` : NONE;
+  };
+  return table(bills, {
+    Tenant: ({ tenant }) => link(tenant, VIEW, { month, tenant }), Owner: (bill) => bill.owner || NONE,
+    '#Storage': used('storage'), '#Writes': used('writes'), '#Reads': used('reads'),
+    '#Total': (bill) => money(bill, bill.total), ' ': barColumn(bills, (bill) => bill.total),
+  });
+}
+
+/** @param {Bill} bill */
+function billCard(bill) {
+  return card(`Bill · ${bill.tenant}`,
+    bill.currency ? facts([[bill.complete ? 'Total' : 'So far this month', money(bill, bill.total)]], 'figures')
+      : note('There is no price list, so use is counted but not priced. The operator sets one with odograph tenant prices.'),
+    table(bill.lines, {
+      Item: (line) => label(line.item), '#Used': (line) => `${quantity(line.quantity)} ${line.unit}`,
+      '#Price': (line) => money(bill, line.price, 6), '#Amount': (line) => money(bill, line.amount),
+    }),
+    bill.plan?.length ? [h('h3', {}, 'Against the plan'), table(bill.plan, {
+      Item: (line) => label(line.item), '#Planned': (line) => quantity(line.planned), '#Actual': (line) => quantity(line.actual),
+    })] : null);
+}
+
+/**
+ * @param {string} tenant
+ * @param {string} month
+ * @param {AbortSignal} signal
+ */
+async function usage(tenant, month, signal) {
+  const [year, monthNumber] = month.split('-').map(Number);
+  /** @type {{days: Day[]}} */
+  const { days } = await get('/v1/usage', { tenant, from: Date.UTC(year, monthNumber - 1) / 1000, to: Date.UTC(year, monthNumber) / 1000 }, signal);
+  if (days.length === 0) return empty('Nothing was used in this month', 'Use is counted as the tenant writes, reads and runs jobs.');
+  const sum = (/** @type {Exclude<keyof Day, 'date'>} */ measure) => days.reduce((total, day) => total + day[measure], 0);
+  return [
+    facts([
+      ['Stored', bytes(days[days.length - 1].storage_bytes)], ['Records written', compact(sum('records_written'))],
+      ['Read', bytes(sum('bytes_read'))], ['Requests', number(sum('requests'))], ['Job time', duration(sum('job_seconds'))],
+    ], 'figures'),
+    lineChart('Records written by day', days.map((day) => day.date), [{ name: 'Records written', values: days.map((day) => day.records_written) }]),
+  ];
+}

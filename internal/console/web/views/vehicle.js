@@ -1,0 +1,84 @@
+// A vehicle: its trips and stops over some time, beside its track.
+
+import { collect, get, path, unless } from '../lib/api.js';
+import { fill, h } from '../lib/dom.js';
+import { clock, counted, dateTime, DAY, distance, duration, HOUR, number, speed } from '../lib/format.js';
+import { periodFields, periodUpTo, readPeriod } from '../lib/period.js';
+import { go } from '../lib/route.js';
+import { button, empty, facts, form, link, note } from '../lib/ui.js';
+import { boxAround } from '../map/geometry.js';
+import { MOST_POINTS, newStage, showJourney } from '../map/journey.js';
+import { attributeFacts } from '../map/panel.js';
+import { Trace } from '../map/trace.js';
+import { searchBox, subject } from './search.js';
+
+/** @typedef {{start: string, end: string, duration_s: number, distance_m: number, mean_speed_kmh: number, max_speed_kmh: number}} Trip */
+/** @typedef {{start: string, end: string, duration_s: number, lon: number, lat: number}} Stop */
+/** @typedef {{trips: Trip[], stops: Stop[], jumps: number}} Itinerary */
+
+const FIRST_PERIOD = 6 * HOUR;
+const MOST_LISTED = 500;
+
+/** @param {import('../lib/route.js').Screen} screen */
+export async function vehicleView({ root, params, signal }) {
+  const id = params.get('id') ?? '';
+  const dataset = params.get('dataset') ?? 'default';
+  /** @type {import('../map/geometry.js').Point | null} */
+  const latest = await unless(get(path`/v1/tracks/${id}/latest`, { dataset }, signal), 404);
+  if (!latest) {
+    fill(root, h('div', { class: 'page narrow' }, searchBox(id), empty('There is no such vehicle', `The dataset ${dataset} has no point with this id. Search to look in the others.`)));
+    return;
+  }
+  const period = params.has('from') || params.has('to') ? { from: params.get('from'), to: params.get('to') } : periodUpTo(latest.time, FIRST_PERIOD);
+  const [track, history] = await Promise.all([
+    collect(path`/v1/tracks/${id}`, { dataset, ...period }, 'points', MOST_POINTS, signal),
+    unless(get(path`/v1/drivers/${id}/orders`, { limit: 1 }, signal), 404),
+  ]);
+  /** @type {Itinerary} */
+  const itinerary = await get(path`/v1/tracks/${id}/trips`, { dataset, ...period }, signal);
+  const points = track.whole ? track.entries : (await get(path`/v1/tracks/${id}/simplified`, { dataset, ...period, tolerance: 25 }, signal)).points;
+  const trace = new Trace(points, track.whole ? undefined : DAY);
+
+  let focus = (/** @type {Trip | Stop} */ _leg) => {};
+  const legs = [...itinerary.trips, ...itinerary.stops].sort((a, b) => Date.parse(a.start) - Date.parse(b.start));
+  const total = (/** @type {'distance_m' | 'duration_s'} */ measure) => itinerary.trips.reduce((sum, trip) => sum + trip[measure], 0);
+  const stage = newStage();
+  fill(root, h('div', { class: 'split' }, h('div', { class: 'side' },
+    searchBox(), subject(`Vehicle in ${dataset}`, id, history?.orders.length > 0 && link('Orders →', 'support/driver', { id })),
+    facts([['Last seen', dateTime(latest.time)], ...attributeFacts(latest.attrs)]),
+    h('section', {}, form('stack', (values) => go('support/vehicle', { id, dataset, ...readPeriod(values) }),
+      h('div', { class: 'times' }, periodFields(period)), h('button', {}, 'Show this time'))),
+    h('section', { class: 'stack' },
+      facts([['Trips', number(itinerary.trips.length)], ['Distance', distance(total('distance_m'))], ['On the move', duration(total('duration_s'))]], 'figures'),
+      itinerary.jumps > 0 && h('small', {}, `Left out as impossible jumps: ${counted(itinerary.jumps, 'point')}.`),
+      !track.whole && note(`There are over ${number(MOST_POINTS)} points in this time, so the track is simplified to within 25 m.`),
+      h('ol', { class: 'timeline' }, legs.slice(0, MOST_LISTED).map((leg) => timelineLeg(leg, () => focus(leg)))),
+      legs.length > MOST_LISTED && note(`These are the first ${MOST_LISTED} of ${number(legs.length)} trips and stops. Pick a shorter time for the rest.`)),
+  ), stage.element));
+
+  if (points.length === 0) {
+    fill(stage.map, empty('No points in this time', [`It was last seen at ${dateTime(latest.time)}. `, link('Show the hours before that.', 'support/vehicle', { id, dataset })]));
+    return;
+  }
+  const journey = await showJourney(stage, trace, { dataset, from: trace.millis[0], to: trace.millis[points.length - 1] }, signal);
+  if (!journey) return;
+  itinerary.stops.slice(0, MOST_LISTED).forEach((stop) => journey.panel.pin(stop, 'idle'));
+  journey.playback.seek(Infinity);
+  focus = (leg) => {
+    const [start, end] = [Date.parse(leg.start), Date.parse(leg.end)];
+    const during = trace.points.filter((_, i) => trace.millis[i] >= start && trace.millis[i] <= end);
+    if (during.length > 0) journey.panel.fit(boxAround(during), 64);
+    journey.playback.seek(start);
+  };
+}
+
+/**
+ * @param {Trip | Stop} leg
+ * @param {() => void} choose
+ */
+function timelineLeg(leg, choose) {
+  const isTrip = 'distance_m' in leg;
+  return h('li', { class: isTrip ? 'busy' : 'idle' },
+    button([isTrip ? `Trip of ${distance(leg.distance_m)}` : 'Stop', h('small', {}, duration(leg.duration_s)), h('time', { datetime: leg.start }, clock(leg.start))], choose, { title: dateTime(leg.start) }),
+    isTrip && h('p', {}, `${speed(leg.mean_speed_kmh)} on average, ${speed(leg.max_speed_kmh)} at most`));
+}
