@@ -17,24 +17,6 @@ func funnelsServeFlags(flags *pflag.FlagSet, config *server.Config) {
 	flags.BoolVar(&config.Funnels.SkipOrders, "no-orders-funnel", false, "leave order events out of the orders funnel")
 }
 
-// clientAction is the work of a subcommand that calls a server.
-type clientAction func(cmd *cobra.Command, c *client.Client, args []string) error
-
-// subcommand adds a command with so many arguments below one that has the client's flags.
-// setUp adds its own flags.
-func (f *clientFlags) subcommand(parent, cmd *cobra.Command, args int, setUp func(*cobra.Command) clientAction) {
-	action := setUp(cmd)
-	cmd.Args = cobra.ExactArgs(args)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := f.client()
-		if err != nil {
-			return err
-		}
-		return action(cmd, c, args)
-	}
-	parent.AddCommand(cmd)
-}
-
 func funnelsCommands() []*cobra.Command {
 	parent := &cobra.Command{
 		Use:   "funnel",
@@ -42,12 +24,7 @@ func funnelsCommands() []*cobra.Command {
 		Long: `A funnel counts each stage once for each subject, in the hour of its earliest report.
 The funnel named orders is built in: its groups are cities, and its items products.`,
 	}
-	server := addClientFlags(parent)
-	_ = parent.PersistentFlags().MarkHidden("dataset")
-	for _, sub := range []struct {
-		use, short, example string
-		setUp               func(*cobra.Command) clientAction
-	}{
+	addSubcommands(parent, []subcommand{
 		{"list", "List the funnels", "", funnelList},
 		{"define NAME", "Define a funnel", "plays --stages play20,play40,play60,play80,play100 --tz Asia/Seoul", funnelDefine},
 		{"delete NAME", "Delete a funnel with its subjects and counts", "plays", funnelDelete},
@@ -58,11 +35,7 @@ The funnel named orders is built in: its groups are cities, and its items produc
 		{"ranking NAME", "Rank the items that were active", "plays --stage play100 --from 2024-05-01 --to 2024-06-01", funnelRanking},
 		{"audit NAME", "Recount from the subjects' own records; fail if a counter differs", "orders --repair", funnelAudit},
 		{"view NAME", "Print the Apache Phoenix view of a funnel's counters", "plays", funnelView},
-	} {
-		words := strings.Fields(sub.use)
-		cmd := &cobra.Command{Use: sub.use, Short: sub.short, Example: strings.TrimRight("  odograph funnel "+words[0]+" "+sub.example, " ")}
-		server.subcommand(parent, cmd, len(words)-1, sub.setUp)
-	}
+	})
 	return []*cobra.Command{parent}
 }
 

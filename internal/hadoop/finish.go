@@ -81,7 +81,7 @@ func (s *Service) sumUp(ctx context.Context, tenant catalog.Tenant, finish Finis
 			decode(row, fields)
 			file.Path = schema.HDFSFilePath(row.Key)
 			paths, err = paths+1, tree.add(&file)
-		case load < finish.Load && string(row.Value([]byte(schema.HDFSKindColumn))) != schema.HDFSGone:
+		case load < finish.Load && !isGone(row):
 			err = stale.add(kv.Swap{
 				Row: kv.Row{Key: bytes.Clone(row.Key), Cells: gone}, Guard: []byte(schema.HDFSLoadColumn), Expected: schema.EncodeLong(load),
 			})
@@ -95,6 +95,10 @@ func (s *Service) sumUp(ctx context.Context, tenant catalog.Tenant, finish Finis
 			finish.Paths, finish.Day, paths)
 	}
 	return cmp.Or(tree.close(), puts.flush(), stale.flush())
+}
+
+func isGone(row kv.Row) bool {
+	return string(row.Value([]byte(schema.HDFSKindColumn))) == schema.HDFSGone
 }
 
 // goneCells blank a row for SQL. It is not deleted, since the next load may have the path again.

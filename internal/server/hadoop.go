@@ -1,10 +1,23 @@
 package server
 
-import "context"
+import (
+	"context"
+
+	"github.com/odograph/odograph/internal/api"
+	"github.com/odograph/odograph/internal/hadoop"
+	"github.com/odograph/odograph/internal/objects"
+)
 
 // HadoopConfig sets up Hadoop usage reports.
 type HadoopConfig struct{}
 
 type hadoopPart struct{}
 
-func (s *Server) addHadoop(context.Context) error { return nil }
+func (s *Server) addHadoop(context.Context) error {
+	service := hadoop.New(s.catalog, s.config.Now)
+	for _, kind := range service.Kinds(new(objects.Store)) {
+		s.jobs.Register(kind)
+	}
+	s.routes = append(s.routes, api.HadoopRoutes(service, api.HadoopExports{Publisher: s.publisher, Destination: s.exports.Destination})...)
+	return nil
+}

@@ -1,0 +1,124 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/odograph/odograph/schema"
+)
+
+// HDFSLoad is one load of a day's image. Reports see nothing of it until it is finished.
+type HDFSLoad struct {
+	client *Client
+	path   string
+}
+
+func hdfsDayPath(day string) string { return "/v1/hadoop/days/" + pathSegment(day) }
+
+// BeginHDFSLoad begins to load the image of a day, such as 2024-05-01.
+func (c *Client) BeginHDFSLoad(ctx context.Context, day string) (HDFSLoad, error) {
+	var begun struct{ Load int64 }
+	err := c.call(ctx, request{method: http.MethodPost, path: hdfsDayPath(day) + "/loads", repeatable: true}, &begun)
+	return HDFSLoad{c, fmt.Sprintf("%s/loads/%d", hdfsDayPath(day), begun.Load)}, err
+}
+
+// Write adds up to 100,000 paths. It is safe for concurrent use.
+func (l HDFSLoad) Write(ctx context.Context, files []schema.HDFSFile) error {
+	return l.client.postRepeatable(ctx, l.path+"/files", nil, append([]schema.HDFSFile{}, files...), nil)
+}
+
+// Finish makes the load the day's image, if it has so many paths. refused is how many rows of
+// the dump were left out. Only ctx bounds the call.
+func (l HDFSLoad) Finish(ctx context.Context, paths, refused int) (day schema.HDFSDay, err error) {
+	err = l.client.With(WithTimeout(0)).postRepeatable(ctx, l.path+"/finish", nil, map[string]int{"paths": paths, "refused": refused}, &day)
+	return day, err
+}
+
+// HDFSDays lists the days that have a load, oldest first.
+func (c *Client) HDFSDays(ctx context.Context) ([]schema.HDFSDay, error) {
+	var list struct{ Days []schema.HDFSDay }
+	err := c.Do(ctx, http.MethodGet, "/v1/hadoop/days", nil, nil, &list)
+	return list.Days, err
+}
+
+// DropHDFSDay removes a day's paths and sums. Only ctx bounds the call.
+func (c *Client) DropHDFSDay(ctx context.Context, day string) error {
+	return c.With(WithTimeout(0)).Do(ctx, http.MethodDelete, hdfsDayPath(day), nil, nil, nil)
+}
+
+// HDFSQuery says what a report is about. The zero value is the top 100 directories of the latest day.
+type HDFSQuery struct {
+	Day string
+	// By is directory, owner or group.
+	By string
+	// Path and Depth pick the directories so many levels below a path.
+	Path  string
+	Depth int
+	// Sort is bytes or files.
+	Sort  string
+	Limit int
+}
+
+func (c *Client) hdfsReport(ctx context.Context, name string, q HDFSQuery, more ...string) (report schema.HDFSReport, err error) {
+	query := nonEmpty(append(more, "day", q.Day, "by", q.By, "path", q.Path, "depth", numberText(q.Depth), "sort", q.Sort, "limit", numberText(q.Limit))...)
+	err = c.Do(ctx, http.MethodGet, "/v1/hadoop/"+name, query, nil, &report)
+	return report, err
+}
+
+// HDFSUsage ranks by size.
+func (c *Client) HDFSUsage(ctx context.Context, q HDFSQuery) (schema.HDFSReport, error) {
+	return c.hdfsReport(ctx, "usage", q)
+}
+
+// HDFSGrowth ranks by the change since a day; if that is empty, since the last one that was loaded.
+func (c *Client) HDFSGrowth(ctx context.Context, q HDFSQuery, since string) (schema.HDFSReport, error) {
+	return c.hdfsReport(ctx, "growth", q, "since", since)
+}
+
+// HDFSSmallFiles ranks by the number of files below a size, which is one of schema.HDFSSizeSteps, or 0 for 1 MiB.
+func (c *Client) HDFSSmallFiles(ctx context.Context, q HDFSQuery, below int64) (schema.HDFSReport, error) {
+	return c.hdfsReport(ctx, "small-files", q, "below", numberText(below))
+}
+
+// HDFSColdData ranks by the size of the files that were unused for some days: one of schema.HDFSIdleSteps, or 0 for 90.
+func (c *Client) HDFSColdData(ctx context.Context, q HDFSQuery, days int) (schema.HDFSReport, error) {
+	return c.hdfsReport(ctx, "cold-data", q, "days", numberText(days))
+}
+
+// WriteHadoopJobs stores up to 100,000 jobs. What a record leaves out stays as it was.
+func (c *Client) WriteHadoopJobs(ctx context.Context, jobs []schema.HadoopJob) error {
+	return c.postRepeatable(ctx, "/v1/hadoop/jobs", nil, append([]schema.HadoopJob{}, jobs...), nil)
+}
+
+// HadoopJobUsage sums the jobs that ended in a span, by "user", "queue", or both if by is empty.
+func (c *Client) HadoopJobUsage(ctx context.Context, by string, from, to time.Time) ([]schema.HadoopJobUsage, error) {
+	var report struct{ Entries []schema.HadoopJobUsage }
+	err := c.Do(ctx, http.MethodGet, "/v1/hadoop/job-usage", nonEmpty("by", by, "from", timeText(from), "to", timeText(to)), nil, &report)
+	return report.Entries, err
+}
+
+// HadoopExport is what an export of files or jobs has written.
+type HadoopExport struct {
+	Out   string `json:"out"`
+	Rows  int64  `json:"rows"`
+	Files int    `json:"files"`
+	Bytes int64  `json:"bytes"`
+}
+
+// ExportHDFSFiles has the server write the paths of a day, or of the latest, as Parquet. Only ctx bounds the call.
+func (c *Client) ExportHDFSFiles(ctx context.Context, day, out string) (HadoopExport, error) {
+	return c.exportHadoop(ctx, nonEmpty("table", "files", "day", day, "out", out))
+}
+
+// ExportHadoopJobs has the server write the jobs that ended in a span as Parquet. Only ctx bounds the call.
+func (c *Client) ExportHadoopJobs(ctx context.Context, from, to time.Time, out string) (HadoopExport, error) {
+	return c.exportHadoop(ctx, nonEmpty("table", "jobs", "from", timeText(from), "to", timeText(to), "out", out))
+}
+
+func (c *Client) exportHadoop(ctx context.Context, query url.Values) (export HadoopExport, err error) {
+	err = c.With(WithTimeout(0)).call(ctx, request{method: http.MethodPost, path: "/v1/hadoop/exports", query: query, repeatable: true}, &export)
+	return export, err
+}

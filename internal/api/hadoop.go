@@ -1,0 +1,196 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strconv"
+
+	"github.com/odograph/odograph/internal/catalog"
+	"github.com/odograph/odograph/internal/export/output"
+	"github.com/odograph/odograph/internal/fault"
+	"github.com/odograph/odograph/internal/hadoop"
+	"github.com/odograph/odograph/internal/trigger/job"
+	"github.com/odograph/odograph/schema"
+)
+
+// The defaults of the reports on small files and cold data.
+const (
+	defaultSmallBytes = 1 << 20
+	defaultColdDays   = 90
+)
+
+// HadoopExports is where Parquet goes.
+type HadoopExports struct {
+	Publisher *output.Publisher
+	// Destination returns where a tenant's key may write when it asks for out.
+	Destination func(ctx context.Context, tenant catalog.Tenant, out string) (string, error)
+}
+
+type hadoopRoutes struct {
+	*hadoop.Service
+	exports HadoopExports
+}
+
+// HadoopRoutes load HDFS images and jobs, report on them and export them.
+func HadoopRoutes(service *hadoop.Service, exports HadoopExports) []Route {
+	r := hadoopRoutes{service, exports}
+	const base, day = "/v1/hadoop", "/v1/hadoop/days/{day}"
+	report := func(name string, handle func(*Call, hadoop.Query) (schema.HDFSReport, error), more ...string) Route {
+		return Route{
+			Method: http.MethodGet, Path: base + name, Role: Read, Lane: ScanLane, Params: append(more, "day", "by", "path", "depth", "sort", "limit"),
+			Handle: func(c *Call) error {
+				q, err := hdfsQuery(c)
+				if err != nil {
+					return err
+				}
+				return c.jsonOrError(handle(c, q))
+			},
+		}
+	}
+	return []Route{
+		{Method: http.MethodGet, Path: base + "/days", Role: Read, Handle: r.days},
+		{Method: http.MethodDelete, Path: day, Role: Admin, Lane: LongLane, Handle: r.drop},
+		{Method: http.MethodPost, Path: day + "/loads", Role: Write, Lane: WriteLane, Handle: r.begin},
+		{Method: http.MethodPost, Path: day + "/loads/{load}/files", Role: Write, Lane: WriteLane, Handle: r.writeFiles},
+		{Method: http.MethodPost, Path: day + "/loads/{load}/finish", Role: Write, Lane: LongLane, Handle: r.finish},
+		{Method: http.MethodPost, Path: base + "/jobs", Role: Write, Lane: WriteLane, Handle: r.writeJobs},
+		{Method: http.MethodGet, Path: base + "/job-usage", Role: Read, Lane: ScanLane, Params: []string{"by", "from", "to"}, Handle: r.jobUsage},
+		{Method: http.MethodPost, Path: base + "/exports", Role: Write, Lane: LongLane, Params: []string{"table", "out", "day", "from", "to"}, Handle: r.export},
+		report("/usage", func(c *Call, q hadoop.Query) (schema.HDFSReport, error) { return r.Usage(c.Ctx, c.Tenant, q) }),
+		report("/growth", func(c *Call, q hadoop.Query) (schema.HDFSReport, error) {
+			return r.Growth(c.Ctx, c.Tenant, q, c.Param("since"))
+		}, "since"),
+		report("/small-files", r.smallFiles, "below"),
+		report("/cold-data", r.coldData, "days"),
+	}
+}
+
+func hdfsQuery(c *Call) (hadoop.Query, error) {
+	by, byErr := c.Choice("by", "directory", "owner", "group")
+	depth, depthErr := c.Int("depth", 1, 1, schema.MaxHDFSDepth)
+	limit, limitErr := c.Int("limit", hadoop.DefaultLimit, 1, hadoop.MaxLimit)
+	_, sortErr := c.Choice("sort", "bytes", "files")
+	axis := map[string]schema.HDFSAxis{"directory": schema.HDFSByDirectory, "owner": schema.HDFSByOwner, "group": schema.HDFSByGroup}[by]
+	q := hadoop.Query{Day: c.Param("day"), By: axis, Path: c.Param("path"), Depth: depth, Order: c.Param("sort"), Limit: limit}
+	return q, cmp.Or(byErr, depthErr, limitErr, sortErr)
+}
+
+func (r hadoopRoutes) smallFiles(c *Call, q hadoop.Query) (schema.HDFSReport, error) {
+	below, err := c.Int("below", defaultSmallBytes, 1, 1<<30)
+	if err != nil {
+		return schema.HDFSReport{}, err
+	}
+	return r.SmallFiles(c.Ctx, c.Tenant, q, int64(below))
+}
+
+func (r hadoopRoutes) coldData(c *Call, q hadoop.Query) (schema.HDFSReport, error) {
+	steps := schema.HDFSIdleSteps()
+	days, err := c.Int("days", defaultColdDays, 1, int(steps[len(steps)-1]))
+	if err != nil {
+		return schema.HDFSReport{}, err
+	}
+	return r.ColdData(c.Ctx, c.Tenant, q, int64(days))
+}
+
+func (r hadoopRoutes) days(c *Call) error {
+	days, err := r.Days(c.Ctx, c.Tenant)
+	return c.jsonOrError(map[string]any{"days": days}, err)
+}
+
+func (r hadoopRoutes) drop(c *Call) error {
+	if err := r.DropDay(c.Ctx, c.Tenant, c.PathParam("day")); err != nil {
+		return err
+	}
+	return c.Reply(http.StatusNoContent, nil)
+}
+
+func (r hadoopRoutes) begin(c *Call) error {
+	load, err := r.BeginLoad(c.Ctx, c.Tenant, c.PathParam("day"))
+	return c.jsonOrError(map[string]int64{"load": load}, err)
+}
+
+// loadNumber gives 0, which no load has, for what is not a number.
+func loadNumber(c *Call) int64 {
+	load, _ := strconv.ParseInt(c.PathParam("load"), 10, 64)
+	return load
+}
+
+func (r hadoopRoutes) writeFiles(c *Call) error {
+	files, err := readChecked[schema.HDFSFile](c)
+	if err == nil {
+		err = r.WriteFiles(c.Ctx, c.Tenant, c.PathParam("day"), loadNumber(c), files)
+	}
+	if err != nil {
+		return err
+	}
+	return c.Accepted(len(files))
+}
+
+func (r hadoopRoutes) writeJobs(c *Call) error {
+	jobs, err := readChecked[schema.HadoopJob](c)
+	if err == nil {
+		err = r.WriteJobs(c.Ctx, c.Tenant, jobs)
+	}
+	if err != nil {
+		return err
+	}
+	return c.Accepted(len(jobs))
+}
+
+// readChecked reads up to 100,000 records, each of which becomes a row of a dozen cells.
+func readChecked[T interface{ Check() error }](c *Call) (records []T, err error) {
+	const rowBytes = 1500
+	format := RecordFormat[T]{Max: 100_000, ParseJSON: func(raw []byte) (record T, err error) {
+		err = job.Decode(raw, &record)
+		return record, err
+	}}
+	_, err = ReadRecords(c, format, func(record T) error {
+		records = append(records, record)
+		return record.Check()
+	})
+	return records, cmp.Or(err, c.Reserve(len(records)*rowBytes))
+}
+
+func (r hadoopRoutes) finish(c *Call) error {
+	var body struct {
+		Paths   int64 `json:"paths"`
+		Refused int64 `json:"refused"`
+	}
+	if err := c.DecodeJSON(&body); err != nil {
+		return err
+	}
+	return c.jsonOrError(r.FinishLoad(c.Ctx, c.Tenant, hadoop.Finish{Day: c.PathParam("day"), Load: loadNumber(c), Paths: body.Paths, Refused: body.Refused}))
+}
+
+func (r hadoopRoutes) jobUsage(c *Call) error {
+	span, spanErr := c.Span()
+	by, byErr := c.Choice("by", "user,queue", "user", "queue")
+	if err := cmp.Or(spanErr, byErr); err != nil {
+		return err
+	}
+	entries, err := r.JobUsage(c.Ctx, c.Tenant, hadoop.JobQuery{Span: span, ByUser: by != "queue", ByQueue: by != "user"})
+	return c.jsonOrError(map[string]any{"entries": entries}, err)
+}
+
+func (r hadoopRoutes) export(c *Call) (err error) {
+	out := c.Param("out")
+	table, tableErr := c.Choice("table", "files", "jobs")
+	span, spanErr := c.Span()
+	switch err = cmp.Or(tableErr, spanErr); {
+	case err != nil:
+	case out == "":
+		err = &schema.FieldError{Field: "out", Err: schema.ErrMissing}
+	case table == "files" && span != schema.AllTime() || table == "jobs" && c.Param("day") != "":
+		err = fault.New(fault.Invalid, "table: files are picked by day, and jobs by from and to")
+	case c.Role != Operator:
+		out, err = r.exports.Destination(c.Ctx, c.Tenant, out)
+	}
+	if err != nil {
+		return err
+	}
+	if table == "jobs" {
+		return c.jsonOrError(r.ExportJobs(c.Ctx, c.Tenant, span, r.exports.Publisher, out))
+	}
+	return c.jsonOrError(r.ExportFiles(c.Ctx, c.Tenant, c.Param("day"), r.exports.Publisher, out))
+}
