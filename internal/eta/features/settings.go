@@ -1,0 +1,145 @@
+package features
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/odograph/odograph/internal/catalog"
+	"github.com/odograph/odograph/internal/document"
+	"github.com/odograph/odograph/internal/fault"
+	"github.com/odograph/odograph/schema"
+)
+
+// Limits on settings.
+const (
+	MaxCities   = 1000
+	MaxStatuses = 20
+)
+
+const settingsKind = "eta"
+
+// settings is a tenant's entry in the catalog.
+type settings struct {
+	Tenant    string                        `json:"tenant"`
+	Namespace string                        `json:"namespace"`
+	Cities    map[string]schema.ETASettings `json:"cities"`
+}
+
+func settingsKey(tenant catalog.Tenant) []byte {
+	return schema.CatalogKey(settingsKind, tenant.Namespace)
+}
+
+func (s *Store) settings(ctx context.Context, tenant catalog.Tenant) (settings, bool, error) {
+	return document.Get[settings](ctx, s.catalog.Entries(), settingsKey(tenant))
+}
+
+// Cities returns the settings of a tenant's cities, by name.
+func (s *Store) Cities(ctx context.Context, tenant catalog.Tenant) ([]schema.ETASettings, error) {
+	all, _, err := s.settings(ctx, tenant)
+	cities := slices.AppendSeq([]schema.ETASettings{}, maps.Values(all.Cities))
+	slices.SortFunc(cities, func(a, b schema.ETASettings) int { return strings.Compare(a.City, b.City) })
+	return cities, err
+}
+
+// City returns one city's settings.
+func (s *Store) City(ctx context.Context, tenant catalog.Tenant, name string) (schema.ETASettings, error) {
+	if err := schema.CheckID("city", name); err != nil {
+		return schema.ETASettings{}, &fault.Error{Kind: fault.Invalid, Err: err}
+	}
+	all, _, err := s.settings(ctx, tenant)
+	city, found := all.Cities[name]
+	if err == nil && !found {
+		err = fault.New(fault.NotFound, "city %.60q has no ETA model and no settings; add it with odograph eta set", name)
+	}
+	return city, err
+}
+
+// Configure stores a city's settings, and has the orders that it already has joined by them.
+func (s *Store) Configure(ctx context.Context, tenant catalog.Tenant, city schema.ETASettings) (schema.ETASettings, error) {
+	city, err := withDefaults(city)
+	if err != nil {
+		return city, &fault.Error{Kind: fault.Invalid, Err: err}
+	}
+	t, err := s.tables(ctx, tenant)
+	if err != nil {
+		return city, err
+	}
+	all, err := s.changeCities(ctx, tenant, func(cities map[string]schema.ETASettings) error {
+		if cities[city.City] = city; len(cities) > MaxCities {
+			return fault.New(fault.Conflict, "a tenant may have settings for %d cities at most", MaxCities)
+		}
+		return nil
+	})
+	if err != nil {
+		return city, err
+	}
+	everything := entry{City: city.City, Span: schema.AllTime()}
+	if len(all.Cities) == 1 {
+		// Until their caches run out, other servers take orders without queueing them.
+		if err := enqueue(ctx, t.queue, s.now().Add(2*catalog.CacheTerm), everything); err != nil {
+			return city, err
+		}
+	}
+	return city, enqueue(ctx, t.queue, s.now(), everything)
+}
+
+// Remove drops a city's settings, if it has any, and has its trips deleted.
+func (s *Store) Remove(ctx context.Context, tenant catalog.Tenant, city string) error {
+	if _, found, err := s.settings(ctx, tenant); !found || err != nil {
+		return err
+	}
+	_, err := s.changeCities(ctx, tenant, func(cities map[string]schema.ETASettings) error {
+		delete(cities, city)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return s.Refresh(ctx, tenant, city, schema.AllTime())
+}
+
+func (s *Store) changeCities(ctx context.Context, tenant catalog.Tenant, change func(map[string]schema.ETASettings) error) (settings, error) {
+	defer s.fed.Forget(tenant.Namespace)
+	return document.Update(ctx, s.catalog.Entries(), settingsKey(tenant), func(all *settings, found bool) error {
+		if !found {
+			*all = settings{Tenant: tenant.Name, Namespace: tenant.Namespace, Cities: map[string]schema.ETASettings{}}
+		}
+		return change(all.Cities)
+	})
+}
+
+func withDefaults(city schema.ETASettings) (schema.ETASettings, error) {
+	city.Dataset, city.TZ = cmp.Or(city.Dataset, schema.DefaultName), cmp.Or(city.TZ, "UTC")
+	if _, err := time.LoadLocation(city.TZ); err != nil || city.TZ == "Local" {
+		return city, fault.New(fault.Invalid, "tz: %.60q is not an IANA time zone, such as America/Los_Angeles", city.TZ)
+	}
+	var pickupErr, dropoffErr error
+	city.PickupStatuses, pickupErr = statuses("pickup_statuses", city.PickupStatuses, "picked_up", "started")
+	city.DropoffStatuses, dropoffErr = statuses("dropoff_statuses", city.DropoffStatuses, "completed", "complete", "finished", "dropped_off", "delivered")
+	for _, status := range city.PickupStatuses {
+		if slices.Contains(city.DropoffStatuses, status) {
+			return city, fault.New(fault.Invalid, "pickup_statuses: %.60q is a drop-off status too", status)
+		}
+	}
+	return city, cmp.Or(schema.CheckID("city", city.City), schema.CheckName("dataset", city.Dataset), pickupErr, dropoffErr)
+}
+
+func statuses(field string, given []string, defaults ...string) ([]string, error) {
+	if len(given) == 0 {
+		return defaults, nil
+	} else if len(given) > MaxStatuses {
+		return nil, fault.New(fault.Invalid, "%s: there are more than %d", field, MaxStatuses)
+	}
+	clean := make([]string, len(given))
+	for i, status := range given {
+		if err := schema.CheckID(field, strings.TrimSpace(status)); err != nil {
+			return nil, err
+		}
+		clean[i] = strings.ToLower(strings.TrimSpace(status))
+	}
+	return clean, nil
+}

@@ -1,0 +1,143 @@
+// Package trip cuts a trip out of a finished order and its driver's track, or says why it is no good.
+//
+// It does no I/O, and knows nothing of features or models.
+package trip
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"strings"
+	"time"
+
+	"github.com/odograph/odograph/internal/geo"
+	"github.com/odograph/odograph/schema"
+)
+
+// What a good trip keeps to.
+const (
+	MinDuration = 2 * time.Minute
+	MaxDuration = 90 * time.Minute
+	MinMetres   = 300
+	MaxGap      = 5 * time.Minute
+	MaxKmPerH   = 200
+	// EndTolerance is how far in time from the pickup, or the drop-off, the point that locates it may be.
+	EndTolerance = 90 * time.Second
+)
+
+// Reason is why a trip is filtered. It is empty for a good one.
+type Reason string
+
+// The reasons. The first that applies, in this order, is given.
+const (
+	NoPickup Reason = "no_pickup"
+	NoDriver Reason = "no_driver"
+	TooShort Reason = "too_short"
+	TooLong  Reason = "too_long"
+	NoTrack  Reason = "no_track"
+	Gap      Reason = "gap"
+	Jump     Reason = "jump"
+	TooNear  Reason = "too_near"
+)
+
+// Reasons lists them all.
+func Reasons() []Reason {
+	return []Reason{NoPickup, NoDriver, TooShort, TooLong, NoTrack, Gap, Jump, TooNear}
+}
+
+// Ride is what an order's events say of its trip.
+type Ride struct {
+	DriverID        string
+	Pickup, Dropoff int64
+	// Reason is set if the events alone rule the trip out.
+	Reason Reason
+}
+
+// RideOf returns the ride from an order's last pickup before its first drop-off, and says whether it has a drop-off.
+func RideOf(order schema.Order, settings schema.ETASettings) (ride Ride, finished bool) {
+	for _, event := range order.Events { // Newest first.
+		if among(settings.DropoffStatuses, event.Status) {
+			ride.Dropoff, finished = schema.Millis(event.Time), true
+		}
+	}
+	if !finished {
+		return Ride{}, false
+	}
+	ride.Pickup = ride.Dropoff
+	pickedUp := false
+	for _, event := range slices.Backward(order.Events) {
+		if at := schema.Millis(event.Time); at <= ride.Dropoff {
+			ride.DriverID = cmp.Or(event.DriverID, ride.DriverID)
+			if among(settings.PickupStatuses, event.Status) {
+				ride.Pickup, pickedUp = at, true
+			}
+		}
+	}
+	switch ride.DriverID = cmp.Or(ride.DriverID, order.DriverID); {
+	case !pickedUp:
+		ride.Reason = NoPickup
+	case ride.DriverID == "":
+		ride.Reason = NoDriver
+	case ride.Dropoff-ride.Pickup < MinDuration.Milliseconds():
+		ride.Reason = TooShort
+	case ride.Dropoff-ride.Pickup > MaxDuration.Milliseconds():
+		ride.Reason = TooLong
+	}
+	return ride, true
+}
+
+func among(statuses []string, status string) bool {
+	status = strings.TrimSpace(status)
+	return slices.ContainsFunc(statuses, func(s string) bool { return strings.EqualFold(s, status) })
+}
+
+// Seconds returns the ride's duration.
+func (r Ride) Seconds() float64 { return float64(r.Dropoff-r.Pickup) / 1000 }
+
+// Span returns the time whose points Ends needs.
+func (r Ride) Span() schema.Interval {
+	return schema.Interval{From: max(r.Pickup-EndTolerance.Milliseconds(), 0), To: r.Dropoff + EndTolerance.Milliseconds() + 1}
+}
+
+// Ends returns the points nearest in time to the pickup and the drop-off, of a track that is in order of time.
+func (r Ride) Ends(track []schema.Sample) (origin, destination schema.Sample, reason Reason) {
+	span := r.Span()
+	if track = track[firstAt(track, span.From):firstAt(track, span.To)]; len(track) == 0 {
+		return origin, destination, NoTrack
+	}
+	track = track[nearest(track, r.Pickup) : nearest(track, r.Dropoff)+1]
+	origin, destination = track[0], track[len(track)-1]
+	if max(origin.Time-r.Pickup, r.Dropoff-destination.Time) > EndTolerance.Milliseconds() {
+		return origin, destination, Gap
+	}
+	for i := 1; i < len(track); i++ {
+		elapsed := time.Duration(track[i].Time-track[i-1].Time) * time.Millisecond
+		if elapsed > MaxGap {
+			return origin, destination, Gap
+		}
+		// Two fixes within a second differ by noise, which is no speed.
+		if metres(track[i-1], track[i])/1000 > MaxKmPerH*max(elapsed, time.Second).Hours() {
+			reason = Jump
+		}
+	}
+	if reason == "" && metres(origin, destination) < MinMetres {
+		reason = TooNear
+	}
+	return origin, destination, reason
+}
+
+func firstAt(track []schema.Sample, millis int64) int {
+	return sort.Search(len(track), func(i int) bool { return track[i].Time >= millis })
+}
+
+func nearest(track []schema.Sample, millis int64) int {
+	i := firstAt(track, millis)
+	if i == len(track) || i > 0 && millis-track[i-1].Time < track[i].Time-millis {
+		return i - 1
+	}
+	return i
+}
+
+func metres(a, b schema.Sample) float64 {
+	return geo.Distance(schema.Degrees(a.Lon), schema.Degrees(a.Lat), schema.Degrees(b.Lon), schema.Degrees(b.Lat))
+}
