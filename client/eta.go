@@ -67,9 +67,7 @@ func (c *Client) ETATripCounts(ctx context.Context, city string, from, to time.T
 
 // RefreshETATrips joins a city's orders with their tracks again, and returns the counts once that is done.
 func (c *Client) RefreshETATrips(ctx context.Context, city string, from, to time.Time) (counts schema.ETATripCounts, err error) {
-	patient := *c
-	patient.timeout = 0
-	err = patient.Do(ctx, http.MethodPost, etaCityPath(city)+"/refresh", nonEmpty("from", timeText(from), "to", timeText(to)), nil, &counts)
+	err = c.With(WithTimeout(0)).Do(ctx, http.MethodPost, etaCityPath(city)+"/refresh", nonEmpty("from", timeText(from), "to", timeText(to)), nil, &counts)
 	return counts, err
 }
 

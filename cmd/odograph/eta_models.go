@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -113,7 +114,13 @@ func etaArchive(cmd *cobra.Command) clientAction {
 	selection := addETASelectionFlags(cmd)
 	out := cmd.Flags().String("out", "", "a `FOLDER` on the server, s3://bucket/prefix or hdfs://namenode:port/path")
 	_ = cmd.MarkFlagRequired("out")
-	return func(cmd *cobra.Command, c *client.Client, _ []string) error {
+	return func(cmd *cobra.Command, c *client.Client, _ []string) (err error) {
+		// With a key, the server counts a relative path from the tenant's export root.
+		if cmd.Flag("key").Value.String() == "" && *out != "" && !strings.Contains(*out, ":/") {
+			if *out, err = filepath.Abs(*out); err != nil {
+				return err
+			}
+		}
 		result, err := c.ArchiveETAFeatures(cmd.Context(), schema.ETAArchive{ETASelection: selection(), Out: *out})
 		if err == nil && result.SupersededBy != "" {
 			err = errors.New("a later archive to the same folder was published first: " + result.SupersededBy)
