@@ -66,7 +66,7 @@ what to try. Its data is deleted when it ends, unless --store is given.`,
 			defer func() { err = errors.Join(err, os.RemoveAll(options.store)) }()
 		}
 		return options.serve(cmd, func(ctx context.Context, url string) (err error) {
-			if d.client, err = client.New(url, client.WithRetryFor(time.Hour)); err != nil {
+			if d.client, err = client.New(url, client.WithKey(options.config.Tenants.OperatorKey), client.WithRetryFor(time.Hour)); err != nil {
 				return err
 			}
 			return d.run(ctx, cmd.OutOrStdout())

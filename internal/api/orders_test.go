@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/odograph/odograph/client"
+	"github.com/odograph/odograph/internal/server"
 	"github.com/odograph/odograph/internal/server/servertest"
 	"github.com/odograph/odograph/schema"
 )
@@ -169,6 +170,28 @@ func testHistoryPages(t *testing.T, s *servertest.Server) {
 	}
 	if _, err := s.Client.Order(t.Context(), "h4"); !errors.Is(err, client.ErrNotFound) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestOsmAndTakesAKeyInTheURL(t *testing.T) {
+	const operatorKey = "an-operator-key-for-tests-0123456789"
+	s := servertest.Start(t, func(c *server.Config) { c.Tenants.OperatorKey = operatorKey })
+	operator := s.Client.With(client.WithKey(operatorKey))
+	_, createErr := operator.CreateTenant(t.Context(), "fleet", schema.TenantChange{})
+	writer, writerErr := operator.IssueKey(t.Context(), "fleet", "write", "")
+	reader, readerErr := operator.IssueKey(t.Context(), "fleet", "read", "")
+	if err := errors.Join(createErr, writerErr, readerErr); err != nil {
+		t.Fatal(err)
+	}
+	const report = "GET /v1/osmand?id=phone&lat=1&lon=2&timestamp=1"
+	replayOrderExchanges(t, s, []orderExchange{
+		{report, "", "", 401, "a key is needed"},
+		{report + "&key=" + reader.Secret, "", "", 403, "role"},
+		{report + "&key=" + writer.Secret, "", "", 200, `{"accepted":1}`},
+		{"GET /v1/tracks/phone?key=" + reader.Secret, "", "", 401, "a key is needed"},
+	})
+	if point, err := s.Client.With(client.WithKey(reader.Secret)).Latest(t.Context(), "phone"); err != nil || !point.Attrs.IsZero() {
+		t.Errorf("the tenant has %v, %v", point, err)
 	}
 }
 

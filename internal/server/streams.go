@@ -59,5 +59,13 @@ func (w streamStore) write(ctx context.Context, name string, records int, put fu
 	if err != nil {
 		return err
 	}
-	return put(tenant)
+	done, err := w.server.admitWrite(ctx, tenant)
+	if err != nil {
+		return err
+	}
+	if err = put(tenant); err != nil {
+		records = 0
+	}
+	done(records)
+	return err
 }
