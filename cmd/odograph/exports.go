@@ -73,7 +73,9 @@ export to the same place; no other file there is touched.`,
 	}
 	cmd.AddCommand(
 		newExportSubcommand(server, "list", "List the exports, newest first", 0,
-			func(cmd *cobra.Command, c *client.Client, _ []string) iter.Seq2[client.Export, error] { return c.Exports(cmd.Context()) }),
+			func(cmd *cobra.Command, c *client.Client, _ []string) iter.Seq2[client.Export, error] {
+				return c.Exports(cmd.Context())
+			}),
 		newExportSubcommand(server, "cancel ID", "Stop an export", 1,
 			func(cmd *cobra.Command, c *client.Client, ids []string) iter.Seq2[client.Export, error] {
 				run, err := c.CancelExport(cmd.Context(), ids[0])

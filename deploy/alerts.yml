@@ -1,0 +1,98 @@
+# Prometheus alert rules, for a scrape job named "odograph".
+groups:
+  - name: odograph
+    rules:
+      - alert: OdographDown
+        expr: up{job="odograph"} == 0
+        for: 2m
+        labels: {severity: page}
+        annotations:
+          summary: >-
+            {{ $labels.instance }} does not answer for its metrics.
+      - alert: OdographStoreFailing
+        expr: sum by (instance) (rate(odograph_store_errors_total[5m])) / sum by (instance) (rate(odograph_store_calls_total[5m])) > 0.05
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: >-
+            Over 5% of {{ $labels.instance }}'s calls to the store fail. Its /readyz gives the cause.
+      - alert: OdographInternalErrors
+        expr: sum by (instance, route) (rate(odograph_http_requests_total{status="500"}[10m])) > 0
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: >-
+            {{ $labels.route }} gives 500 on {{ $labels.instance }}. Its log has the cause.
+      - alert: OdographDamagedData
+        expr: increase(odograph_pack_damaged_total[1h]) > 0
+        labels: {severity: page}
+        annotations:
+          summary: >-
+            The packer found a row that it cannot decode. The log of {{ $labels.instance }} has its key.
+      - alert: OdographOverloaded
+        expr: sum by (lane) (rate(odograph_http_overloaded_total[5m])) > 1
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: >-
+            Calls in the {{ $labels.lane }} lane are being refused. Add servers, or raise the lane's limit.
+      - alert: OdographPackerBehind
+        expr: max(odograph_pack_backlog_age_seconds) > 900
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: >-
+            Written blocks have waited over 15 minutes for the packer. Answers are right, but slower.
+      - alert: OdographFunnelsBehind
+        expr: max(odograph_funnel_lag_seconds) > 60
+        for: 10m
+        labels: {severity: ticket}
+        annotations:
+          summary: >-
+            Funnel counts are over a minute old.
+      - alert: OdographKafkaUnreachable
+        expr: min by (topic) (odograph_kafka_up) == 0
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: >-
+            Kafka does not answer, or has no topic {{ $labels.topic }}.
+      - alert: OdographKafkaBehind
+        expr: max by (topic) (odograph_kafka_lag_messages) > 100000
+        for: 10m
+        labels: {severity: page}
+        annotations:
+          summary: >-
+            Topic {{ $labels.topic }} is over 100,000 messages behind.
+      - alert: OdographDeadLetters
+        expr: sum by (topic) (increase(odograph_kafka_dead_letters_total[1h])) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: >-
+            Messages of {{ $labels.topic }} were refused. The dead-letter topic has the reasons.
+      - alert: OdographCacheFailing
+        expr: sum(rate(odograph_order_cache_failures_total[5m])) > 0
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: >-
+            Redis is slow or gone, so orders are read from the store.
+      - alert: OdographTaskLate
+        expr: sum by (task) (increase(odograph_task_deadlines_missed_total[1h])) > 0
+        labels: {severity: page}
+        annotations:
+          summary: >-
+            Task {{ $labels.task }} missed its deadline. "odograph task why" lists what it waits for.
+      - alert: OdographRunFailed
+        expr: sum by (kind) (increase(odograph_task_attempts_total{state="failed"}[1h])) > 0
+        labels: {severity: ticket}
+        annotations:
+          summary: >-
+            A run of kind {{ $labels.kind }} failed for good. See "odograph task runs".
+      - alert: OdographTasksFileBroken
+        expr: odograph_task_file_broken == 1
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: >-
+            {{ $labels.instance }} cannot apply its file of tasks, and keeps the last good one.
