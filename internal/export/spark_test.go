@@ -15,26 +15,36 @@ import (
 	"testing"
 	"time"
 
+	"github.com/odograph/odograph/client"
 	"github.com/odograph/odograph/internal/export"
 	"github.com/odograph/odograph/internal/export/output"
 	"github.com/odograph/odograph/internal/kv/hbase"
+	"github.com/odograph/odograph/internal/objects"
+	"github.com/odograph/odograph/internal/objects/objectstest"
+	"github.com/odograph/odograph/internal/server"
+	"github.com/odograph/odograph/internal/server/servertest"
 	"github.com/odograph/odograph/internal/trigger/job"
 	"github.com/odograph/odograph/internal/trigger/spark"
 	"github.com/odograph/odograph/schema"
 )
 
+const (
+	sparkSubmit = ".local/spark/bin/spark-submit"
+	quickStart  = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+)
+
 func inCheckout(t *testing.T, path string) string {
 	absolute := must(filepath.Abs(filepath.Join("..", "..", path)))(t)
 	if _, err := os.Stat(absolute); err != nil {
-		t.Fatalf("%v; run .ci/setup/20-spark.sh", err)
+		t.Fatalf("%v; run the scripts in .ci/setup", err)
 	}
 	return absolute
 }
 
 func submit(t *testing.T, step job.Step, conf map[string]string) {
 	t.Setenv("SPARK_LOCAL_IP", "127.0.0.1")
-	runner := spark.Runner{Submit: inCheckout(t, ".local/spark/bin/spark-submit"), Master: "local[2]", Conf: map[string]string{
-		"spark.ui.enabled": "false", "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+	runner := spark.Runner{Submit: inCheckout(t, sparkSubmit), Master: "local[2]", Conf: map[string]string{
+		"spark.ui.enabled": "false", "spark.driver.extraJavaOptions": quickStart,
 	}}
 	maps.Copy(runner.Conf, conf)
 	var log bytes.Buffer
@@ -43,7 +53,7 @@ func submit(t *testing.T, step job.Step, conf map[string]string) {
 	}
 }
 
-// A JVM takes seconds to start, so each half of this test starts one for all of its cases.
+// A JVM takes seconds to start, so each part of this test starts one for all of its cases.
 func TestSpark(t *testing.T) {
 	w := newWorld(t)
 	w.Spark = export.Spark{Jar: inCheckout(t, "bin/"+export.JarName), Store: os.Getenv("ODOGRAPH_TEST_STORE")}
@@ -56,20 +66,31 @@ func TestSpark(t *testing.T) {
 	folder := filepath.Join(t.TempDir(), "a folder: 100% é")
 	t.Run("the job gives the rows of the iterator", func(t *testing.T) { testJob(t, w, folder) })
 	t.Run("the data source does too", func(t *testing.T) { testSource(t, w, folder) })
+	t.Run("a server runs it, onto HDFS", func(t *testing.T) { testServer(t, w) })
 }
 
 func testJob(t *testing.T, w *world, folder string) {
+	endpoint := objectstest.StartS3(t, "lake")
 	all, runs := job.Step{Files: map[string][]byte{}}, map[string]job.Run{}
 	for name, s := range selections() {
-		runs[name] = newRun(t, s, job.Spark, filepath.Join(folder, name))
+		out := filepath.Join(folder, name)
+		if name == "box over 180" {
+			out = "s3://lake/a folder"
+		}
+		runs[name] = newRun(t, s, job.Spark, out)
 		step := must(w.Kind().Prepare(t.Context(), runs[name]))(t)
 		all.Program, all.Class, all.Files[name] = step.Program, step.Class, step.Files["manifest.json"]
 		all.Args = append(all.Args, job.FileRef(name))
 	}
 	all.Args = append(all.Args, job.FileRef("circle")) // One run is executed twice.
 	w.raiseFloors(t, day(0).Add(30*time.Minute))       // After the planning, as while a step waits in a queue.
-	// Replies this small cut many rows in two.
-	submit(t, all, map[string]string{"spark.hadoop.hbase.client.scanner.max.result.size": "6000"})
+	submit(t, all, map[string]string{
+		"spark.hadoop.hbase.client.scanner.max.result.size": "6000", // Replies this small cut many rows in two.
+		"spark.driver.extraClassPath":                       inCheckout(t, ".local/s3a") + "/*",
+		"spark.hadoop.fs.s3a.endpoint":                      endpoint,
+		"spark.hadoop.fs.s3a.path.style.access":             "true",
+		"spark.hadoop.fs.s3a.aws.credentials.provider":      "com.amazonaws.auth.EnvironmentVariableCredentialsProvider",
+	})
 	for name, s := range selections() {
 		if _, err := os.Stat(filepath.Join(folder, name, "_SUCCESS")); err == nil {
 			t.Errorf("%s: the job wrote _SUCCESS before anything was published", name)
@@ -78,7 +99,41 @@ func testJob(t *testing.T, w *world, folder string) {
 		if again := must(w.Kind().Finish(t.Context(), runs[name]))(t); again != first {
 			t.Errorf("%s: finishing again gave %+v, after %+v", name, again, first)
 		}
-		compare(t, name, s, first, w.want(t, s))
+		compare(t, name, s, downloaded(t, first.(output.Result)), w.want(t, s))
+	}
+}
+
+// downloaded returns a result whose files are on the local disk.
+func downloaded(t *testing.T, result output.Result) output.Result {
+	if objects.SchemeOf(result.Out) == objects.Local {
+		return result
+	}
+	files, local := new(objects.Store), t.TempDir()
+	for file, err := range files.List(t.Context(), result.Out) {
+		check(t, err)
+		name, _ := objects.Relative(result.Out, file.URI)
+		check(t, files.Copy(t.Context(), file.URI, filepath.Join(local, name)))
+	}
+	result.Out = local
+	return result
+}
+
+// testServer exports twice to one folder: the second run, through Spark, replaces the first.
+func testServer(t *testing.T, w *world) {
+	t.Setenv("SPARK_LOCAL_IP", "127.0.0.1")
+	s := servertest.StartOn(t, w.Catalog.Store(), w.Catalog.Prefix(), func(c *server.Config) {
+		c.Exports.Spark.Jar, c.Tasks.SparkSubmit, c.Tasks.SparkMaster = w.Spark.Jar, inCheckout(t, sparkSubmit), "local[2]"
+		c.Tasks.SparkConf = []string{"spark.ui.enabled=false", "spark.driver.extraJavaOptions=" + quickStart}
+	})
+	c, out := s.Client.With(client.WithDataset("taxi")), objectstest.StartHDFS(t)+"/tracks"
+	for _, step := range [][2]string{{"embedded", "007"}, {"spark", "21"}} {
+		runner, id := step[0], step[1]
+		started := must(c.StartExport(t.Context(), client.ExportRequest{Query: client.Query{IDs: []string{id}}, Out: out, Runner: runner}))(t)
+		ended, err := c.WaitExport(t.Context(), started.ID)
+		if err != nil {
+			t.Fatalf("%v\n%s", err, s.Request(t, "GET", "/v1/runs/"+started.ID+"/log", "").Body)
+		}
+		compare(t, runner, selection{}, downloaded(t, output.Result{Out: ended.Out, Rows: ended.Rows}), w.want(t, selection{"id": id}))
 	}
 }
 
