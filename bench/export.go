@@ -29,8 +29,8 @@ import (
 
 func exportScenarios(r *rig.Rig) []*cobra.Command {
 	cmd := &cobra.Command{Use: "export", Short: "Export a whole dataset through Spark, beside the same from a row per point", Args: cobra.NoArgs}
-	copies := cmd.Flags().Int("copies", 4, "how many times to load the city, each copy earlier in time than the last")
-	rounds := cmd.Flags().Int("rounds", 3, "how many times to run each export")
+	copies := cmd.Flags().Int("copies", 1, "how many times to load the city, each copy earlier in time than the last")
+	rounds := cmd.Flags().Int("rounds", 1, "how many times to run each export")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		b, err := startExportBench(cmd.Context(), r)
 		if err != nil {
@@ -70,8 +70,8 @@ func startExportBench(ctx context.Context, r *rig.Rig) (_ *exportBench, err erro
 		return nil, err
 	}
 	b := &exportBench{
-		rig: r, baseline: job.Step{Program: baselineJar, Class: "RowPerPointExport", Conf: export.SparkConf(job.Spark)},
-		spark: spark.Runner{Submit: filepath.Join(home, "bin", "spark-submit"), Master: "local[*]", Conf: map[string]string{"spark.ui.enabled": "false"}},
+		rig: r, baseline: job.Step{Program: baselineJar, Class: "RowPerPointExport"},
+		spark: spark.Runner{Submit: filepath.Join(home, "bin", "spark-submit"), Master: "local[*]"},
 	}
 	if b.hbase, err = r.HBase(ctx); err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ func startExportBench(ctx context.Context, r *rig.Rig) (_ *exportBench, err erro
 	}
 	r.Defer(b.store.Close)
 	b.server, err = r.StartServer(ctx, b.hbase.URL, "--pack=false", "--spark-jar", jar,
-		"--spark-submit", b.spark.Submit, "--spark-master", b.spark.Master, "--spark-conf", "spark.ui.enabled=false")
+		"--spark-submit", b.spark.Submit, "--spark-master", b.spark.Master)
 	return b, err
 }
 
@@ -98,7 +98,7 @@ func (b *exportBench) load(ctx context.Context, c *client.Client, baseline rowpe
 			for i := range batch.Samples {
 				batch.Samples[i].Time -= n * copyMillis
 			}
-			return cmp.Or(c.WriteBatch(ctx, batch), baseline.Write(ctx, batch))
+			return cmp.Or(c.WriteBatch(ctx, batch), baseline.WriteGeo(ctx, batch))
 		})
 		if err != nil {
 			return err
@@ -107,7 +107,7 @@ func (b *exportBench) load(ctx context.Context, c *client.Client, baseline rowpe
 	if err := pack(ctx, c); err != nil {
 		return err
 	}
-	_, err := b.hbase.CompactedBytes(ctx, b.store, append(pointTables(b.server, "city"), baseline.Geo, baseline.Track)...)
+	_, err := b.hbase.CompactedBytes(ctx, b.store, append(pointTables(b.server, "city"), baseline.Geo)...)
 	return err
 }
 
@@ -159,12 +159,14 @@ func (b *exportBench) measure(ctx context.Context, copies, rounds int) error {
 	}
 	_, name := citySource(b.rig)
 	table := rig.NewTable(fmt.Sprintf("A full export of %d points (%s, %d times over), %d cores. Medians from start to end, Spark's own start included.",
-		sides[0].wrote.points, name, copies, runtime.NumCPU()), "", "seconds", "points a second", "times as fast as row per point")
+		sides[0].wrote.points, name, copies, runtime.NumCPU()), "", "seconds", "points a second", "times as fast as row per point", "the same, less Spark's start")
+	start := sides[3].timings.Median() / 1000
 	for i, side := range sides[:3] {
 		seconds, ratio := side.timings.Median()/1000, sides[0].timings.Median()/side.timings.Median()
-		table.Add(side.name, seconds, float64(side.wrote.points)/seconds, []string{"", rig.AtLeast(ratio, 3), rig.Number(ratio)}[i])
+		table.Add(side.name, seconds, float64(side.wrote.points)/seconds, []string{"", rig.AtLeast(ratio, 3), rig.Number(ratio)}[i],
+			[]string{"", rig.Number((sides[0].timings.Median()/1000 - start) / (seconds - start)), ""}[i])
 	}
-	table.Add(sides[3].name, sides[3].timings.Median()/1000, "", "")
+	table.Add(sides[3].name, start, "", "", "")
 	table.Print()
 	return nil
 }

@@ -2,6 +2,7 @@ import io.odograph.codec.Interval;
 import io.odograph.codec.PointBatch;
 import io.odograph.spark.Cluster;
 import io.odograph.spark.Execution;
+import io.odograph.spark.ExportJob;
 import io.odograph.spark.PointFiles;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -14,12 +15,11 @@ import org.apache.hadoop.hbase.client.ResultScanner;
 import org.apache.hadoop.hbase.client.Scan;
 import org.apache.hadoop.hbase.client.Table;
 import org.apache.hadoop.hbase.util.Bytes;
-import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaSparkContext;
 
 /**
- * Exports a row-per-point geo table: STORE TABLE FOLDER. Only the reading is its own. The connection, the
- * scan settings and the Parquet writer are those of Odograph's job, so that the tables are what is compared.
+ * Exports a row-per-point geo table: STORE TABLE FOLDER. Only the reading is its own. Spark's settings, the
+ * connection and the Parquet writer are those of Odograph's job, so that the tables are what is compared.
  */
 public final class RowPerPointExport {
   private static final int GEOHASH_BYTES = 6;
@@ -27,7 +27,7 @@ public final class RowPerPointExport {
   private RowPerPointExport() {}
 
   public static void main(String[] args) throws IOException {
-    try (JavaSparkContext spark = new JavaSparkContext(new SparkConf().setAppName("row per point"))) {
+    try (JavaSparkContext spark = ExportJob.startSpark()) {
       Cluster cluster = Cluster.of(args[0], spark.hadoopConfiguration());
       String table = args[1];
       Execution execution = Execution.start(spark, args[2]);

@@ -41,6 +41,3 @@ func HadoopURI(location string, runner job.Runner) string {
 	}
 	return location
 }
-
-// SparkConf returns the properties that an export runs with.
-func SparkConf(job.Runner) map[string]string { return nil }

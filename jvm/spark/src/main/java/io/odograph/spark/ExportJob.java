@@ -14,14 +14,23 @@ public final class ExportJob {
     if (manifests.length == 0) {
       throw new IllegalArgumentException("usage: ExportJob MANIFEST...; odograph export --runner spark writes one and starts this job");
     }
-    // Spark SQL is left out: it would add seconds to the start, and work to every row.
-    try (JavaSparkContext spark = new JavaSparkContext(new SparkConf().setIfMissing("spark.app.name", "odograph export"))) {
+    try (JavaSparkContext spark = startSpark()) {
       for (String uri : manifests) {
         Manifest manifest = Manifest.read(uri, spark.hadoopConfiguration());
         Execution execution = Execution.start(spark, manifest.staging());
         execution.complete(manifest.isOrders() ? orders(spark, manifest, execution) : points(spark, manifest, execution));
       }
     }
+  }
+
+  /** Starts Spark without Spark SQL, which would add seconds to the start and work to every row. */
+  public static JavaSparkContext startSpark() {
+    SparkConf conf = new SparkConf();
+    if (conf.get("spark.master", "").startsWith("local")) {
+      // Nothing outside this machine has reason to connect.
+      conf.setIfMissing("spark.ui.enabled", "false").setIfMissing("spark.driver.host", "127.0.0.1");
+    }
+    return new JavaSparkContext(conf);
   }
 
   private static List<Execution.Part> orders(JavaSparkContext spark, Manifest manifest, Execution execution) throws IOException {
