@@ -1,12 +1,14 @@
 package main
 
 import (
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/odograph/odograph/internal/kv/pebble"
 	"github.com/odograph/odograph/internal/server"
@@ -48,7 +50,7 @@ func TestAmounts(t *testing.T) {
 
 func TestTenantCommandsFromKeysToARestore(t *testing.T) {
 	dir := t.TempDir()
-	serve := func(folder string) {
+	serve := func(folder string) *servertest.Server {
 		store, err := pebble.Open(filepath.Join(dir, folder))
 		if err != nil {
 			t.Fatal(err)
@@ -56,6 +58,7 @@ func TestTenantCommandsFromKeysToARestore(t *testing.T) {
 		t.Cleanup(func() { store.Close() })
 		s := servertest.StartOn(t, store, "odograph", func(c *server.Config) { c.Tenants.OperatorKey = "operator" })
 		t.Setenv("ODOGRAPH_SERVER", s.URL)
+		return s
 	}
 	// expect matches a command's output, messages and error.
 	expect := func(pattern, line string) string {
@@ -79,7 +82,7 @@ func TestTenantCommandsFromKeysToARestore(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	serve("live")
+	live := serve("live")
 	expect("error.*ODOGRAPH_KEY", "tenant list")
 	t.Setenv("ODOGRAPH_OPERATOR_KEY", "operator")
 	expect(`acme +data +shared +20000 +10.0 MB`, "tenant create acme --owner data --write-rate 20k --read-rate 10MB")
@@ -94,6 +97,18 @@ func TestTenantCommandsFromKeysToARestore(t *testing.T) {
 	expect("USD", "tenant prices DIR/prices.yaml")
 	expect("needed: 4, for throughput.*25% free", "tenant plan acme --peak-writes 3k --capacity DIR/capacity.json --server-storage 1TB")
 	expect(`acme .* total +2.50 +USD.*region_servers +4 +1`, "tenant bill"+key)
+
+	task := fmt.Sprintf(`{"every":"once","bill":{"month":%q,"out":%q}}`, time.Now().UTC().Format("2006-01"), dir)
+	if reply := live.Request(t, "PUT", "/v1/tasks/bills", task, "Authorization", "Bearer operator"); reply.Status != 200 {
+		t.Fatal(reply.Body)
+	}
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		if written, _ := filepath.Glob(filepath.Join(dir, "*-odograph_acme_1.json")); len(written) == 1 {
+			break
+		} else if time.Now().After(deadline) {
+			t.Fatal("the task wrote no bill")
+		}
+	}
 
 	expect("Wrote", "backup DIR/backup.tar.gz")
 	expect(`track +taxi +1\n`, "erase cab-7"+key)

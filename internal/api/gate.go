@@ -39,8 +39,6 @@ type KeyGate struct {
 	Keys        *keys.Ring
 	Admission   *tenantadmission.Control
 	Audit       *audit.Log
-	// Lanes are the server's own limits. A tenant's keys may take half of each lane.
-	Lanes Limits
 
 	refusing atomic.Int64
 }
@@ -101,8 +99,8 @@ func (g *KeyGate) admit(c *Call) (err error) {
 	}
 	work := limits.Work{Kind: state.kind, Lane: c.Route.Lane.String()}
 	if c.Role != Operator {
-		places := [laneCount]int{LookupLane: g.Lanes.Lookups, ScanLane: g.Lanes.Scans, WriteLane: g.Lanes.Writes}
-		work.Share = max(int64(places[c.Route.Lane])/2, 1)
+		places := c.handler.admission.lanes[c.Route.Lane].maxPresent / (1 + queueFactor)
+		work.Share = max(places/2, 1) // so that a flood leaves room, and never fills the queue that all tenants share
 	}
 	state.settle, err = g.Admission.Admit(c.Ctx, c.Tenant, work)
 	return err

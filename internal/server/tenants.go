@@ -59,7 +59,7 @@ func (s *Server) addTenants(context.Context) error {
 	log, billing, retaining := audit.New(s.catalog, now), bills.New(s.catalog, s.tenants, s.meter, now), retention.New(s.catalog, now, s.expire)
 	gate := &api.KeyGate{
 		OperatorKey: s.config.Tenants.OperatorKey, Catalog: s.catalog, Keys: keys.NewRing(s.catalog, now),
-		Admission: s.admission, Audit: log, Lanes: s.config.Limits,
+		Admission: s.admission, Audit: log,
 	}
 	s.gate = gate
 	s.routes = append(s.routes, api.TenantRoutes(gate, s.tenants)...)

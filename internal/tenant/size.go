@@ -4,12 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/odograph/odograph/internal/catalog"
 	"github.com/odograph/odograph/internal/kv"
 	"github.com/odograph/odograph/internal/tenant/metering"
 	"github.com/odograph/odograph/schema"
 )
+
+// flushPause keeps a caller that asks for sizes in a loop from flooding the store with tiny files.
+const flushPause = 250 * time.Millisecond
 
 // flusher is a back end whose sizes leave out the latest writes until it is flushed.
 type flusher interface{ Flush(context.Context) error }
@@ -82,11 +86,21 @@ func (s *Service) measure(ctx context.Context, tenant catalog.Tenant) error {
 	return s.meter.Hold(ctx, metering.AccountOf(tenant), schema.Holding{StorageBytes: size, DedicatedServers: len(described.RegionServers)})
 }
 
+// flush makes sizes count all that was written before the call. Callers that wait together share one flush.
 func (s *Service) flush(ctx context.Context) error {
-	if store, ok := s.backEnd.(flusher); ok {
-		return store.Flush(ctx)
+	store, ok := s.backEnd.(flusher)
+	if !ok {
+		return nil
 	}
-	return nil
+	asked := time.Now()
+	s.flushing.Lock()
+	defer s.flushing.Unlock()
+	if s.flushed.After(asked) {
+		return nil
+	}
+	time.Sleep(flushPause - time.Since(s.flushed))
+	s.flushed = time.Now()
+	return store.Flush(context.WithoutCancel(ctx))
 }
 
 func (s *Service) namespaceSize(ctx context.Context, namespace string) (int64, error) {

@@ -11,6 +11,8 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"sync"
+	"time"
 
 	"github.com/odograph/odograph/internal/catalog"
 	"github.com/odograph/odograph/internal/document"
@@ -34,6 +36,9 @@ type Service struct {
 	backEnd  kv.Store
 	meter    *metering.Meter
 	settings catalog.Cache[schema.TenantSettings]
+
+	flushing sync.Mutex
+	flushed  time.Time // when the last flush began, in real time
 }
 
 // New returns the tenants of a catalog.
