@@ -13,8 +13,11 @@ import (
 	"github.com/odograph/odograph/schema"
 )
 
-// ErrNoModel is in the chain of the error for a city that has no current model.
-var ErrNoModel = errors.New("has no ETA model")
+// The causes of a prediction's refusal.
+var (
+	ErrNoModel     = errors.New("has no ETA model")
+	ErrOutsideArea = errors.New("is outside the area of the model")
+)
 
 // loaded is a version, ready to answer.
 type loaded struct {
@@ -62,8 +65,8 @@ func (r *Registry) Predict(ctx context.Context, tenant catalog.Tenant, city stri
 	m := current.model
 	for i, place := range [...]model.Position{origin, destination} {
 		if !m.Covers(place) {
-			return schema.ETA{}, fault.New(fault.Unanswerable, "%s: %g,%g is outside the area of the model of %.60q, which is %.0f km around %.2f,%.2f (longitude first)",
-				[...]string{"origin", "destination"}[i], place.Lon, place.Lat, city, m.ReachMetres/1000, m.Centre.Lon, m.Centre.Lat)
+			return schema.ETA{}, fault.New(fault.Unanswerable, "%s: %g,%g %w of %.60q, which is %.0f km around %.2f,%.2f (longitude first)",
+				[...]string{"origin", "destination"}[i], place.Lon, place.Lat, ErrOutsideArea, city, m.ReachMetres/1000, m.Centre.Lon, m.Centre.Lat)
 		}
 	}
 	depart = schema.TimeOf(schema.Millis(depart))
