@@ -137,5 +137,5 @@ func (s *Server) expire(ctx context.Context, target retention.Target) error {
 	if target.Dataset != nil {
 		return s.tracks.Expire(ctx, *target.Dataset)
 	}
-	return s.Orders.Expire(ctx, target.Tenant)
+	return errors.Join(s.eta.Expire(ctx, target.Tenant), s.Orders.Expire(ctx, target.Tenant))
 }
