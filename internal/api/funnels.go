@@ -114,7 +114,7 @@ func funnelSubject(c *Call, f funnel.Funnel) error {
 	if err != nil {
 		return err
 	}
-	return c.jsonOrError(f.Subject(c.Ctx, id))
+	return c.jsonOrError(f.Subject(c.Ctx, c.Tenant, id))
 }
 
 func (r funnelRoutes) erase(c *Call, f funnel.Funnel) error {

@@ -137,7 +137,7 @@ func TestErasingIsExactWhicheverCallFails(t *testing.T) {
 		if reached = s.first.EraseSubjects(s.ctx, first, r.ids[:1]) != nil; reached {
 			s.ok(s.second.EraseSubjects(s.ctx, second, r.ids[:1]))
 		}
-		if _, err := second.Subject(s.ctx, r.ids[0]); fault.KindOf(err) != fault.NotFound {
+		if _, err := second.Subject(s.ctx, s.tenant, r.ids[0]); fault.KindOf(err) != fault.NotFound {
 			t.Fatalf("call %d: an erased subject gives %v", call, err)
 		}
 		if cells := must(second.subjects.Get(s.ctx, kv.Get{Key: schema.NewFunnelSubject(r.ids[0]).Key()}))[0].Cells; len(cells) != 1 {

@@ -123,8 +123,16 @@ func TestOrdersAreCountedUnderTheCityAndProductOfAnyEvent(t *testing.T) {
 			t.Errorf("after %q the ranking is %s, want %s", step.event.Status, got, step.want)
 		}
 	}
+	f, retaining := must(s.second.Get(s.ctx, s.tenant, Orders)), s.tenant
+	retaining.OrdersFloor = at("2024-11-03T10:30:00Z").UnixMilli()
+	if reached := must(f.Subject(s.ctx, retaining, "order-1")).Reached; len(reached) != 1 || reached[0].Stage != "paid" {
+		t.Errorf("at the floor the order shows %v", reached)
+	}
+	retaining.OrdersFloor++
+	if _, err := f.Subject(s.ctx, retaining, "order-1"); fault.KindOf(err) != fault.NotFound {
+		t.Errorf("below the floor the order gives %v", err)
+	}
 	s.ok(s.first.Erase(s.ctx, s.tenant, []string{"order-1", "never-seen"}))
-	f := must(s.second.Get(s.ctx, s.tenant, Orders))
 	if items := must(f.Ranking(s.ctx, Selection{Span: schema.AllTime()}, Order{})).Items; len(items) != 0 || s.expectCleanAudit(f).Subjects != 0 {
 		t.Errorf("after erasing: %v", items)
 	}

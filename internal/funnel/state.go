@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/odograph/odograph/internal/catalog"
 	"github.com/odograph/odograph/internal/fault"
 	"github.com/odograph/odograph/internal/kv"
 	"github.com/odograph/odograph/schema"
@@ -79,7 +80,8 @@ func (f Funnel) states(ctx context.Context, subjects []schema.FunnelSubject) ([]
 }
 
 // Subject returns a subject's state, which like the counts follows the reports within seconds.
-func (f Funnel) Subject(ctx context.Context, id string) (schema.FunnelProgress, error) {
+// Of an order it shows only the stages that the tenant's retention has left.
+func (f Funnel) Subject(ctx context.Context, tenant catalog.Tenant, id string) (schema.FunnelProgress, error) {
 	var state schema.FunnelState
 	if f.stored() {
 		states, err := f.states(ctx, []schema.FunnelSubject{schema.NewFunnelSubject(id)})
@@ -88,12 +90,16 @@ func (f Funnel) Subject(ctx context.Context, id string) (schema.FunnelProgress, 
 		}
 		state = states[0]
 	}
-	if blank(state) {
+	var floor int64
+	if f.Name == Orders {
+		floor = tenant.OrdersFloor
+	}
+	if blank(state) || slices.Max(append([]int64{state.Group.Time, state.Item.Time}, state.Reached...)) < floor {
 		return schema.FunnelProgress{}, fault.New(fault.NotFound, "funnel %q has no subject %.60q", f.Name, id)
 	}
 	subject := schema.FunnelProgress{ID: id, Group: cmp.Or(state.Group.Name, Unnamed), Item: cmp.Or(state.Item.Name, Unnamed), Reached: []schema.FunnelReached{}}
 	for stage, millis := range state.Reached {
-		if millis != schema.NotReached {
+		if millis != schema.NotReached && millis >= floor {
 			subject.Reached = append(subject.Reached, schema.FunnelReached{Stage: f.Stages[stage], Time: schema.TimeOf(millis)})
 		}
 	}

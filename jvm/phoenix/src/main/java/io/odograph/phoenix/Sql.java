@@ -23,6 +23,7 @@ public final class Sql {
   public static void main(String[] args) throws IOException, SQLException {
     String script = new String(System.in.readAllBytes(), StandardCharsets.UTF_8);
     PrintStream out = new PrintStream(System.out, true, StandardCharsets.UTF_8);
+    System.setOut(System.err); // The libraries log there.
     Properties settings = new Properties();
     settings.setProperty("phoenix.schema.isNamespaceMappingEnabled", "true");
     try (Connection connection = DriverManager.getConnection(args[0], settings); Statement statement = connection.createStatement()) {
