@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -82,9 +83,22 @@ func (d *demo) run(ctx context.Context, out io.Writer) error {
 	}
 	city := sim.New(d.city)
 	points, events, err := d.catchUp(ctx, city)
-	if err == nil {
-		err = d.printTour(ctx, out, points, events)
+	if err != nil {
+		return err
 	}
+	if err := d.printTour(ctx, out, points, events); err != nil {
+		return err
+	}
+	// Training takes as long as the history is large, and the cabs do not wait for it.
+	var training sync.WaitGroup
+	defer training.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	training.Go(func() {
+		if news := d.trainETA(ctx, city.Options().Name); ctx.Err() == nil {
+			fmt.Fprintf(out, "\n%s\n", news)
+		}
+	})
 	for err == nil {
 		select {
 		case <-time.After(time.Until(city.Now().Add(demoInterval))):
@@ -152,12 +166,34 @@ func (d *demo) printTour(ctx context.Context, out io.Writer, points, events int)
 		"orders --driver " + cab,
 		"orders --passenger " + order.PassengerID,
 	} {
-		if url != client.DefaultServer {
-			arguments += " --server " + url
-		}
-		// As it was started, since bin/odograph is not on the PATH.
-		tour += "  " + os.Args[0] + " " + arguments + "\n"
+		tour += d.command(arguments) + "\n"
 	}
 	_, err = fmt.Fprintf(out, "%s  curl %s/v1/tracks/%s/latest\n\nCtrl-C stops it.\n", tour, url, cab)
 	return err
+}
+
+// trainETA learns travel times from the history, and returns what to tell the user.
+func (d *demo) trainETA(ctx context.Context, city string) string {
+	var result schema.ETATrainingResult
+	_, err := d.client.SetETACity(ctx, schema.ETASettings{City: city})
+	if err == nil {
+		result, err = d.client.TrainETA(ctx, schema.ETATraining{}, "embedded")
+	}
+	if err != nil {
+		return fmt.Sprintf("No ETA model was trained: %v", err)
+	}
+	for _, trained := range result.Cities {
+		if trained.City == city && trained.Model != nil {
+			return "An ETA model has been trained on the history:\n\n" + d.command("eta predict "+city+" --origin -122.46,37.75 --destination -122.42,37.77")
+		}
+	}
+	return "The history has too few trips for an ETA model; a longer --history gives more."
+}
+
+// command spells the program as it was started, since bin/odograph is not on the PATH.
+func (d *demo) command(arguments string) string {
+	if url := d.client.Server(); url != client.DefaultServer {
+		arguments += " --server " + url
+	}
+	return "  " + os.Args[0] + " " + arguments
 }

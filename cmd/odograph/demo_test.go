@@ -41,6 +41,7 @@ func startDemo(t *testing.T, flags ...string) (c *client.Client, commands [][]st
 			commands = append(commands, strings.Fields(arguments))
 		}
 	}
+	go func() { _, _ = io.Copy(io.Discard, reader) }()
 	if c == nil || len(commands) < 5 {
 		t.Fatal("the demo printed no tour")
 	}

@@ -108,7 +108,7 @@ func newOrdersCommand() *cobra.Command {
 		}
 		found := history(cmd.Context(), *passenger+*driver, client.HistoryQuery{From: span.from.Time, To: span.to.Time})
 		if format.name == trackfmt.Table {
-			header := []string{"order_id", "since", "status", "time", "passenger_id", "driver_id", "city", "product"}
+			header := []string{"ORDER", "SINCE", "STATUS", "TIME", "PASSENGER", "DRIVER", "CITY", "PRODUCT"}
 			return printRows(cmd, format, header, func(o schema.Order) []string {
 				return []string{o.OrderID, schema.FormatTime(o.Since), o.Status, schema.FormatTime(o.Time), o.PassengerID, o.DriverID, o.City, o.Product}
 			}, found)

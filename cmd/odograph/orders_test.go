@@ -34,7 +34,7 @@ func TestOrderCommands(t *testing.T) {
 		"order o1 --of passenger --format csv":   "ann,2020-01-01T00:05:00Z,2.5,0",
 		"order o1 --format geojson":              "[1.5,0]",
 		"order o2":                               `there is no order "o2"`,
-		"orders --driver 007":                    "o1        2020-01-01T00:01:00Z  =done",
+		"orders --driver 007":                    "o1     2020-01-01T00:01:00Z  =done",
 		"orders --passenger ann --format ndjson": `"status":"=done","passenger_id":"ann","driver_id":"007"`,
 		"orders --passenger ann --driver 007":    "give either",
 	} {

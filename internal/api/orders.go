@@ -135,7 +135,7 @@ func (r orderRoutes) history(role schema.OrderRole) func(*Call) error {
 			if i > 0 {
 				body = append(body, ',')
 			}
-			body = order.AppendJSON(body)
+			body, c.Subjects = order.AppendJSON(body), append(c.Subjects, order.OrderID)
 		}
 		if body = append(body, ']'); page.Next != nil {
 			body = schema.AppendJSONString(append(body, `,"next":`...), c.NextCursor(page.Next, query.Person, span))
