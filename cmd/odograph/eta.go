@@ -26,11 +26,7 @@ func etaCommands() []*cobra.Command {
 		Long: `Give a city settings, and its finished orders are joined with their drivers' tracks.
 Train on those trips, now or with a task, and then ask for predictions.`,
 	}
-	server := addClientFlags(parent)
-	for _, sub := range []struct {
-		use, short, example string
-		setUp               func(*cobra.Command) clientAction
-	}{
+	addSubcommands(parent, []subcommand{
 		{"set CITY", "Add a city, or change the settings that are given", "sf --dataset taxi --tz America/Los_Angeles", etaSet},
 		{"cities", "List the cities and their settings", "", etaCities},
 		{"delete CITY", "Delete a city's settings, features and models", "sf", etaDelete},
@@ -40,11 +36,7 @@ Train on those trips, now or with a task, and then ask for predictions.`,
 		{"rollback CITY", "Go back to the model before, or to any version", "sf --version 3", etaRollback},
 		{"predict CITY", "Predict a trip's duration", "sf --origin -122.4194,37.7749 --destination -122.3937,37.7955", etaPredict},
 		{"archive", "Write the features as Parquet", "--from 2008-05-20 --to 2008-05-21 --out /data/features", etaArchive},
-	} {
-		words := strings.Fields(sub.use)
-		cmd := &cobra.Command{Use: sub.use, Short: sub.short, Example: strings.TrimRight("  odograph eta "+words[0]+" "+sub.example, " ")}
-		server.subcommand(parent, cmd, len(words)-1, sub.setUp)
-	}
+	})
 	return []*cobra.Command{parent}
 }
 
@@ -64,6 +56,7 @@ func etaCities(cmd *cobra.Command) clientAction {
 
 func etaSet(cmd *cobra.Command) clientAction {
 	format := addFormatFlag(cmd)
+	dataset := cmd.Flags().String("dataset", "", "the `NAME` of the dataset with its drivers' tracks; default for a new city")
 	zone := cmd.Flags().String("tz", "", "the city's time `ZONE`; UTC for a new city")
 	pickup := cmd.Flags().StringSlice("pickup-statuses", nil, "the `STATUSES` that start a trip")
 	dropoff := cmd.Flags().StringSlice("dropoff-statuses", nil, "the `STATUSES` that end a trip")
@@ -76,10 +69,8 @@ func etaSet(cmd *cobra.Command) clientAction {
 		if i := slices.IndexFunc(cities, func(known schema.ETASettings) bool { return known.City == city.City }); i >= 0 {
 			city = cities[i]
 		}
-		if dataset := cmd.Flag("dataset"); dataset.Changed || dataset.Value.String() != dataset.DefValue {
-			city.Dataset = dataset.Value.String()
-		}
-		if city.TZ = cmp.Or(*zone, city.TZ); *pickup != nil {
+		city.Dataset, city.TZ = cmp.Or(*dataset, city.Dataset), cmp.Or(*zone, city.TZ)
+		if *pickup != nil {
 			city.PickupStatuses = *pickup
 		}
 		if *dropoff != nil {
