@@ -67,7 +67,7 @@ type dump struct {
 func ReadFsimage(ctx context.Context, name string, raw io.Reader, options Options, sink func(context.Context, []schema.HDFSFile) error) (Summary, error) {
 	tally := &tally{options: &options, reasons: map[string]int{}, notes: map[string]bool{}, summary: Summary{Files: 1}}
 	unzipped, err := gunzip(raw)
-	if err != nil {
+	if err := cmp.Or(options.check(nil), err); err != nil {
 		return Summary{}, err
 	}
 	text, err := (&reader{options: &options}).decode(unzipped)

@@ -61,6 +61,7 @@ func loadFsimage(cmd *cobra.Command) clientAction {
 	flags.StringVar(&f.zone, "tz", "", "the `zone` of the JVM that wrote the dump (default UTC)")
 	flags.BoolVar(&f.dayFirst, "day-first", false, "read 11/07/2016, as a spreadsheet may have saved it, as 11 July")
 	flags.BoolVar(&f.monthFirst, "month-first", false, "read 11/07/2016 as 7 November")
+	flags.StringVar(&f.options.TimeFormat, "time-format", "", "what a bare number is as a time: `epoch`, or serial for a spreadsheet's days")
 	flags.StringVar(&f.options.Encoding, "encoding", "", "the text's `encoding` (default UTF-8, or by byte-order mark)")
 	flags.StringVar(&f.rejects, "rejects", "", "write every refused row, with line and reason, to this CSV `file`")
 	return func(cmd *cobra.Command, c *client.Client, args []string) error {

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/odograph/odograph/internal/kv"
 	"github.com/odograph/odograph/schema"
 )
@@ -121,7 +123,7 @@ func (f Funnel) changeCounters(ctx context.Context, deltas map[schema.FunnelCoun
 			swaps = append(swaps, kv.Swap{Row: kv.Row{Key: row.Key, Cells: cells}, Guard: guard, Expected: expected})
 			swapped = append(swapped, counter)
 		}
-		won, err := f.counters.CompareAndSet(ctx, swaps...)
+		won, err := swapSideBySide(ctx, f.counters, swaps)
 		if err != nil {
 			return err
 		}
@@ -133,4 +135,20 @@ func (f Funnel) changeCounters(ctx context.Context, deltas map[schema.FunnelCoun
 		}
 	}
 	return nil
+}
+
+// swapSideBySide uses several calls at once, since HBase syncs its log for each swap of one call in turn.
+func swapSideBySide(ctx context.Context, table kv.Table, swaps []kv.Swap) ([]bool, error) {
+	const mostCalls, fewestSwaps = 8, 32
+	won := make([]bool, len(swaps))
+	size := max(fewestSwaps, len(swaps)/mostCalls+1)
+	var calls errgroup.Group
+	for start := 0; start < len(swaps); start += size {
+		calls.Go(func() error {
+			some, err := table.CompareAndSet(ctx, swaps[start:min(start+size, len(swaps))]...)
+			copy(won[start:], some)
+			return err
+		})
+	}
+	return won, calls.Wait()
 }
