@@ -5,6 +5,7 @@ import { storedKey, storeKey } from './lib/key.js';
 import { parseHash, refresh } from './lib/route.js';
 import { empty, failure } from './lib/ui.js';
 import { datasetsView } from './views/datasets.js';
+import { etaView } from './views/eta.js';
 import { funnelsView } from './views/funnels.js';
 import { hadoopView } from './views/hadoop.js';
 import { mapView } from './views/map.js';
@@ -28,6 +29,7 @@ const VIEWS = new Map(/** @type {[string, [title: string, view: View]][]} */ ([
   ['tasks', ['Tasks', tasksView]],
   ['tasks/run', ['Run', runView]],
   ['statistics/funnels', ['Funnels', funnelsView]],
+  ['statistics/eta', ['ETA', etaView]],
   ['operations/datasets', ['Datasets', datasetsView]],
   ['operations/tenants', ['Tenants', tenantsView]],
   ['operations/hadoop', ['Hadoop', hadoopView]],

@@ -29,6 +29,7 @@ export class ApiError extends Error {
  * @param {...string} values
  */
 export function path(parts, ...values) {
+  if (values.some((value) => /^\.\.?$/.test(value))) throw new ApiError(400, 'A browser cannot ask for an id that is only one or two dots. Use the command line for it.');
   return String.raw(parts, ...values.map(encodeURIComponent));
 }
 

@@ -10,12 +10,15 @@ import { field } from './ui.js';
  */
 const shown = (text) => (Number.isNaN(Date.parse(text ?? '')) ? '' : wallClock(text ?? '').slice(0, 16));
 
+/**
+ * @param {string} name
+ * @param {string | null | undefined} time
+ */
+export const timeInput = (name, time) => h('input', { type: 'datetime-local', name, value: shown(time), max: '9999-12-31T23:59' });
+
 /** @param {{from?: string | null, to?: string | null}} period */
 export function periodFields({ from, to }) {
-  return [
-    field('From', h('input', { type: 'datetime-local', name: 'from', value: shown(from), max: '9999-12-31T23:59' })),
-    field('To', h('input', { type: 'datetime-local', name: 'to', value: shown(to), max: '9999-12-31T23:59' })),
-  ];
+  return [field('From', timeInput('from', from)), field('To', timeInput('to', to))];
 }
 
 /**

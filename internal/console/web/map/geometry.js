@@ -55,6 +55,18 @@ export function boxAround(places, shortWay = true) {
   return box;
 }
 
+/**
+ * The box that holds nearly all of some points, so that a few strays at 0,0 do not zoom the map out to an ocean.
+ * @param {Place[]} points
+ * @returns {Box}
+ */
+export function busiestBox(points) {
+  const strays = Math.floor(points.length / 50);
+  const trimmed = (/** @type {'lon' | 'lat'} */ axis) => new Set(points.toSorted((a, b) => a[axis] - b[axis]).slice(strays, points.length - strays));
+  const [byLon, byLat] = [trimmed('lon'), trimmed('lat')];
+  return boxAround(points.filter((point) => byLon.has(point) && byLat.has(point)));
+}
+
 /** @param {number} degrees */
 const rounded = (degrees) => Number(degrees.toFixed(6));
 

@@ -1,9 +1,8 @@
 // One order's or one vehicle's points on a map, with playback.
 
-import { collect, unless } from '../lib/api.js';
+import { collect } from '../lib/api.js';
 import { fill, h } from '../lib/dom.js';
 import { HOUR, iso } from '../lib/format.js';
-import { failure } from '../lib/ui.js';
 import { boxArea, boxAround } from './geometry.js';
 import { dots, layered, lines } from './painters.js';
 import { openMap } from './panel.js';
@@ -36,9 +35,7 @@ export async function showJourney(stage, trace, { dataset, from, to }, signal) {
   panel.fit(boxAround(trace.points), 48);
   panel.data.show(layered(lines(trace), dots(trace, { radius: trace.points.length > 250 ? 1.6 : 2.6 })));
   panel.inspect(trace, dataset);
-  if (!document.body.dataset.tiles) {
-    showContext(panel, dataset, from, signal).catch((error) => signal.aborted || fill(panel.hint, failure(error)));
-  }
+  showContext(panel, dataset, from, signal);
   return { panel, playback };
 }
 
@@ -49,10 +46,15 @@ export async function showJourney(stage, trace, { dataset, from, to }, signal) {
  * @param {number} around
  * @param {AbortSignal} signal
  */
-async function showContext(panel, dataset, around, signal) {
+export async function showContext(panel, dataset, around, signal) {
+  if (document.body.dataset.tiles) return;
   const query = { dataset, ...boxArea(panel.view()), from: iso(Math.max(around - HOUR, 0)), to: iso(around + 6 * HOUR) };
-  const context = await unless(collect('/v1/points/scan', query, 'points', CONTEXT_POINTS, signal), 429, 503);
-  if (!context) return;
-  panel.backdrop.show(dots(new Trace(context.entries), { radius: 1, alpha: 0.4, colour: 'map-context' }));
-  fill(panel.legend, h('span', { class: 'muted' }, 'Grey dots: other traffic'));
+  const caption = (/** @type {string} */ text) => fill(panel.legend, h('span', { class: 'muted' }, text));
+  try {
+    const { entries } = await collect('/v1/points/scan', query, 'points', CONTEXT_POINTS, signal);
+    panel.backdrop.show(dots(new Trace(entries), { radius: 1, alpha: 0.4, colour: 'map-context' }));
+    caption('Grey dots: other traffic');
+  } catch (error) {
+    caption(`Other traffic is not shown: ${/** @type {Error} */ (error).message}`);
+  }
 }

@@ -8,13 +8,12 @@ import { periodFields, periodUpTo, readPeriod } from '../lib/period.js';
 import { go, record } from '../lib/route.js';
 import { button, field, form, load } from '../lib/ui.js';
 import { drawArea, outlineLayer } from '../map/draw.js';
-import { boxArea, boxAround, outline, WORLD } from '../map/geometry.js';
+import { boxArea, boxAround, busiestBox, outline, WORLD } from '../map/geometry.js';
 import { MOST_POINTS, newStage } from '../map/journey.js';
 import { openMap } from '../map/panel.js';
 import { showLayer } from './map-layers.js';
 
 /** @typedef {import('../map/geometry.js').Area} Area */
-/** @typedef {import('../map/geometry.js').Box} Box */
 /** @typedef {{dataset: string, area: Area, from: string, to: string, where: string[], show: string}} Question */
 
 const LAYERS = { tracks: 'Tracks', points: 'Points', density: 'Density', speed: 'Speed', live: 'Live' };
@@ -81,18 +80,6 @@ export async function mapView({ root, params, signal }) {
     return null;
   });
   ask();
-}
-
-/**
- * The box that holds nearly all of some points, so that a few strays at 0,0 do not zoom the map out to an ocean.
- * @param {import('../map/geometry.js').Point[]} points
- * @returns {Box}
- */
-function busiestBox(points) {
-  const strays = Math.floor(points.length / 50);
-  const trimmed = (/** @type {'lon' | 'lat'} */ axis) => new Set(points.toSorted((a, b) => a[axis] - b[axis]).slice(strays, points.length - strays));
-  const [byLon, byLat] = [trimmed('lon'), trimmed('lat')];
-  return boxAround(points.filter((point) => byLon.has(point) && byLat.has(point)));
 }
 
 /**
