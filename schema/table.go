@@ -84,6 +84,6 @@ func SystemTables() []Table {
 func TenantTables() []Table {
 	return slices.Concat(
 		[]Table{OrderStatusTable(), OrderHistoryTable()}, NewFunnelTables("orders", 1).All(),
-		[]Table{HDFSFilesTable(), HDFSSumsTable(), HadoopJobsTable()},
+		ETATables(), []Table{HDFSFilesTable(), HDFSSumsTable(), HadoopJobsTable()},
 	)
 }

@@ -1,0 +1,255 @@
+package io.odograph.client;
+
+import static io.odograph.client.Transport.segment;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.odograph.client.Transport.Request;
+import io.odograph.codec.BlockEncoder;
+import java.net.http.HttpClient;
+import java.net.http.HttpResponse;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/**
+ * A client of one server. It is immutable and safe for concurrent use; each {@code with} method returns
+ * a copy that shares its connections. Calls that are safe to repeat are retried, as Retry-After asks.
+ * Every failure is an {@link OdographException}.
+ */
+public final class OdographClient {
+  private final Transport transport;
+  private final String dataset;
+
+  private OdographClient(Transport transport, String dataset) {
+    this.transport = transport;
+    this.dataset = dataset;
+  }
+
+  /** Returns a client of the server at a URL such as http://127.0.0.1:7480. It makes no request. */
+  public static OdographClient of(String server) {
+    if (!server.matches("https?://[^/].*")) {
+      throw new IllegalArgumentException(server + " is not a URL such as http://127.0.0.1:7480");
+    }
+    HttpClient http = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+    String root = server.replaceAll("/+$", "");
+    return new OdographClient(new Transport(http, root, null, Duration.ofSeconds(150), Duration.ofSeconds(30)), null);
+  }
+
+  /** Names the dataset of point calls, which is otherwise "default". */
+  public OdographClient withDataset(String name) {
+    return new OdographClient(transport, name);
+  }
+
+  /** Sends an API key. */
+  public OdographClient withKey(String key) {
+    return new OdographClient(
+        new Transport(transport.http(), transport.server(), key, transport.timeout(), transport.retryFor()), dataset);
+  }
+
+  /** Bounds each attempt of a call: 150 s by default. */
+  public OdographClient withTimeout(Duration timeout) {
+    return new OdographClient(
+        new Transport(transport.http(), transport.server(), transport.key(), timeout, transport.retryFor()), dataset);
+  }
+
+  /** Says for how long a failing call is tried again: 30 s by default, and zero for never. */
+  public OdographClient withRetryFor(Duration retryFor) {
+    return new OdographClient(
+        new Transport(transport.http(), transport.server(), transport.key(), transport.timeout(), retryFor), dataset);
+  }
+
+  /** Replaces the HTTP client, for TLS settings or a proxy. */
+  public OdographClient withHttpClient(HttpClient http) {
+    return new OdographClient(
+        new Transport(http, transport.server(), transport.key(), transport.timeout(), transport.retryFor()), dataset);
+  }
+
+  /** Stores up to a million points. If one is bad, none is stored. After any other failure, write them again. */
+  public void writePoints(Collection<Point> points) {
+    byte[] block = PointBlocks.encode(points);
+    transport.json(new Request("POST", "/v1/points", in(Query.all()), BlockEncoder.MEDIA_TYPE, block, true), JsonNode.class);
+  }
+
+  /** Stores up to 100,000 events, as {@link #writePoints} does. */
+  public void writeOrderEvents(Collection<OrderEvent> events) {
+    transport.json(Request.post("/v1/order-events", events, true), JsonNode.class);
+  }
+
+  /** Returns a buffered writer. onFailure hears, on the writer's thread, of each point that could not be written. */
+  public RecordWriter<Point> newPointWriter(int batchSize, Duration flushInterval, Consumer<RecordWriter.Failure<Point>> onFailure) {
+    return new RecordWriter<>(this::writePoints, batchSize, flushInterval, onFailure);
+  }
+
+  /** Is {@link #newPointWriter} for order events. */
+  public RecordWriter<OrderEvent> newOrderEventWriter(
+      int batchSize, Duration flushInterval, Consumer<RecordWriter.Failure<OrderEvent>> onFailure) {
+    return new RecordWriter<>(this::writeOrderEvents, batchSize, flushInterval, onFailure);
+  }
+
+  /** Returns an id's points, oldest first unless the query is descending. */
+  public Paged<Point> track(String id, Query query) {
+    return pointPages(query, page -> Request.get(trackPath(id), page));
+  }
+
+  /** Returns an id's newest point, or throws NotFound. */
+  public Point latest(String id) {
+    return PointBlocks.asStored(transport.json(Request.get(trackPath(id) + "/latest", in(Query.all())), Point.class));
+  }
+
+  /** Returns all the points in an area in one reply: the small tier. If more than the limit match, it throws Unanswerable. */
+  public List<Point> points(Query query) {
+    return pointPage(Request.search("/v1/points", in(query))).items();
+  }
+
+  /** Returns the points in an area in (time, id) order: the iterator tier. */
+  public Paged<Point> scan(Query query) {
+    return pointPages(query.withDefault("limit", "100000"), page -> Request.search("/v1/points/scan", page));
+  }
+
+  /** Returns who was in an area, in id order. */
+  public Paged<TrackSummary> tracks(Query query) {
+    return new Paged<>(() -> cursor ->
+        transport.page(Request.search("/v1/tracks", in(query).with("cursor", cursor)), "tracks", TrackSummary.class));
+  }
+
+  /** Estimates the size of a query's answer, and names the tier to use. */
+  public Plan explain(Query query) {
+    return transport.json(Request.search("/v1/points/explain", in(query)), Plan.class);
+  }
+
+  /** Starts writing points as Parquet to a folder on the server, s3:// or hdfs://: the offline tier. A null runner is the server's own. */
+  public Export startExport(Query query, String out, String runner) {
+    return transport.json(Request.post("/v1/exports", in(query).with("out", out).with("runner", runner).members(), false), Export.class);
+  }
+
+  /** Is {@link #startExport} for order events; the query takes only times and ids. */
+  public Export startOrderExport(Query query, String out, String runner) {
+    return withDataset(null).startExport(query.with("records", "orders"), out, runner);
+  }
+
+  /** Returns an export as it is now. */
+  public Export export(String id) {
+    return transport.json(Request.get("/v1/exports/" + segment(id), Query.all()), Export.class);
+  }
+
+  /** Returns an export once it has succeeded, and throws if it fails. An interrupt ends the wait, not the export. */
+  public Export waitExport(String id) {
+    for (long pause = 20; ; pause = Math.min(pause * 5 / 4, 5000)) {
+      Export export = export(id);
+      if (export.state().equals("succeeded")) {
+        return export;
+      }
+      if (export.state().equals("failed") || export.state().equals("canceled")) {
+        throw new OdographException(0, "export " + id + ": " + Objects.requireNonNullElse(export.error(), export.state()), null);
+      }
+      try {
+        Thread.sleep(pause);
+      } catch (InterruptedException e) {
+        throw Transport.interrupted(e);
+      }
+    }
+  }
+
+  /** Stops an export that has not ended. */
+  public Export cancelExport(String id) {
+    return transport.json(Request.post("/v1/exports/" + segment(id) + "/cancel", null, true), Export.class);
+  }
+
+  /** Returns an order's state with its events, or throws NotFound. */
+  public Order order(String id) {
+    return transport.json(Request.get("/v1/orders/" + segment(id), Query.all()), Order.class);
+  }
+
+  /** Returns each driver's points while an order was theirs, or the passenger's. */
+  public Paged<Point> orderTrack(String id, Order.Role of, Query query) {
+    String role = of == Order.Role.DRIVER ? "driver" : "passenger";
+    return pointPages(query.with("of", role), page -> Request.get("/v1/orders/" + segment(id) + "/track", page));
+  }
+
+  /** Returns each order that ever named a passenger, once, newest first. */
+  public Paged<Order> passengerOrders(String id, Query query) {
+    return history("/v1/passengers/" + segment(id) + "/orders", query);
+  }
+
+  /** Returns each order that ever named a driver, once, newest first. */
+  public Paged<Order> driverOrders(String id, Query query) {
+    return history("/v1/drivers/" + segment(id) + "/orders", query);
+  }
+
+  /** Cuts an id's track into trips and stops. */
+  public Itinerary trips(String id, Query query) {
+    return transport.json(Request.get(trackPath(id) + "/trips", in(query)), Itinerary.class);
+  }
+
+  /** Returns where an id was at a time, or throws NotFound if it has no points close enough on both sides. */
+  public Whereabouts position(String id, Instant at, Query query) {
+    Whereabouts found = transport.json(Request.get(trackPath(id) + "/position", in(query.at(at))), Whereabouts.class);
+    return new Whereabouts(PointBlocks.asStored(found.point()), PointBlocks.asStored(found.before()), PointBlocks.asStored(found.after()));
+  }
+
+  /** Returns an id's track, thinned for drawing. */
+  public List<Point> simplified(String id, Query query) {
+    return pointPage(Request.get(trackPath(id) + "/simplified", in(query))).items();
+  }
+
+  /** Returns the latest position of every id, or of those in an area, in id order. */
+  public Paged<Point> positions(Query query) {
+    return pointPages(query, page -> Request.search("/v1/positions", page));
+  }
+
+  /** Returns the k latest positions nearest to a place, nearest first. */
+  public List<Point> nearest(double lon, double lat, int k, Query query) {
+    Query around = query.with("near", Query.numbers(lon, lat)).with("k", Integer.toString(k));
+    return pointPage(Request.search("/v1/nearest", in(around))).items();
+  }
+
+  /** Returns when each id entered and left an area. */
+  public List<Visit> visits(Query query) {
+    return transport.page(Request.search("/v1/visits", in(query)), "visits", Visit.class).items();
+  }
+
+  /** Returns the points, distinct ids and mean speed in each geohash cell that has any. */
+  public List<DensityCell> density(Query query) {
+    return transport.page(Request.search("/v1/density", in(query)), "cells", DensityCell.class).items();
+  }
+
+  /** Returns the calls on tasks and their runs. */
+  public Tasks tasks() {
+    return new Tasks(transport);
+  }
+
+  private Query in(Query query) {
+    return query.with("dataset", dataset);
+  }
+
+  private static String trackPath(String id) {
+    return "/v1/tracks/" + segment(id);
+  }
+
+  private Paged<Point> pointPages(Query query, Function<Query, Request> request) {
+    return new Paged<>(() -> cursor -> pointPage(request.apply(in(query).with("cursor", cursor))));
+  }
+
+  private Paged.Page<Point> pointPage(Request request) {
+    HttpResponse<byte[]> response = transport.send(request, BlockEncoder.MEDIA_TYPE);
+    return new Paged.Page<>(PointBlocks.decode(response.body()), response.headers().firstValue("Odograph-Next").orElse(null));
+  }
+
+  private Paged<Order> history(String path, Query query) {
+    return new Paged<>(() -> {
+      // A late event can move an order from a page that was read to one that is still to come.
+      Set<String> seen = new HashSet<>();
+      return cursor -> {
+        Paged.Page<Order> page = transport.page(Request.get(path, query.with("cursor", cursor)), "orders", Order.class);
+        page.items().removeIf(order -> !seen.add(order.orderId()));
+        return page;
+      };
+    });
+  }
+}

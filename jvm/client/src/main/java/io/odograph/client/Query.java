@@ -1,0 +1,171 @@
+package io.odograph.client;
+
+import java.math.BigDecimal;
+import java.net.URLEncoder;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
+import java.util.stream.Collectors;
+
+/**
+ * What a call selects. It is immutable: each method returns a changed copy. The server refuses
+ * an option that a call does not take, and names those that it does.
+ */
+public final class Query {
+  private static final Query ALL = new Query(Map.of());
+
+  private final Map<String, List<String>> parameters;
+
+  private Query(Map<String, List<String>> parameters) {
+    this.parameters = parameters;
+  }
+
+  /** No restriction, and no area: for calls by id. */
+  public static Query all() {
+    return ALL;
+  }
+
+  /** A box in degrees. It crosses the antimeridian if west is greater than east. */
+  public static Query bbox(double west, double south, double east, double north) {
+    return ALL.with("bbox", numbers(west, south, east, north));
+  }
+
+  /** The whole globe. */
+  public static Query world() {
+    return bbox(-180, -90, 180, 90);
+  }
+
+  /** The circle of a radius in metres around a position. */
+  public static Query near(double lon, double lat, double radius) {
+    return ALL.with("near", numbers(lon, lat)).radius(radius);
+  }
+
+  /** A GeoJSON Polygon or MultiPolygon, or a Feature or FeatureCollection of them. */
+  public static Query polygon(String geoJson) {
+    return ALL.with("polygon", geoJson);
+  }
+
+  /** The earliest time to include. */
+  public Query from(Instant time) {
+    return with("from", time.toString());
+  }
+
+  /** The earliest time to leave out. */
+  public Query to(Instant time) {
+    return with("to", time.toString());
+  }
+
+  /** Only these ids' points. */
+  public Query ids(String... ids) {
+    return with("id", ids);
+  }
+
+  /** Only points that meet these conditions on attributes, each as key=value. */
+  public Query where(String... conditions) {
+    return with("where", conditions);
+  }
+
+  /** The size of a page, or the most that a call which does not page may return. */
+  public Query limit(int limit) {
+    return with("limit", numbers(limit));
+  }
+
+  /** For a track: newest first. */
+  public Query descending() {
+    return with("order", "desc");
+  }
+
+  /** For positions and nearest: as they were at this time. */
+  public Query at(Instant time) {
+    return with("at", time.toString());
+  }
+
+  /** For positions and nearest: leaves out older positions. */
+  public Query maxAge(Duration age) {
+    return with("max_age", seconds(age));
+  }
+
+  /** For nearest: leaves out positions that are further away. */
+  public Query radius(double metres) {
+    return with("radius", numbers(metres));
+  }
+
+  /** For trips, position, visits and density: the longest silence that is bridged. */
+  public Query maxGap(Duration gap) {
+    return with("max_gap", seconds(gap));
+  }
+
+  /** For trips and density: points that need more speed than this are jumps. */
+  public Query maxSpeed(double kmh) {
+    return with("max_speed", numbers(kmh));
+  }
+
+  /** For trips: how far a stop may stray from its first point. */
+  public Query stopRadius(double metres) {
+    return with("stop_radius", numbers(metres));
+  }
+
+  /** For trips: the shortest stop. */
+  public Query minStop(Duration length) {
+    return with("min_stop", seconds(length));
+  }
+
+  /** For visits: the shortest stay. */
+  public Query minStay(Duration length) {
+    return with("min_stay", seconds(length));
+  }
+
+  /** For simplified: how far the line may pass from a point that it leaves out. */
+  public Query tolerance(double metres) {
+    return with("tolerance", numbers(metres));
+  }
+
+  /** For density: the length of the geohashes. */
+  public Query precision(int characters) {
+    return with("precision", numbers(characters));
+  }
+
+  /** Sets a parameter, unless its one value is null. */
+  Query with(String name, String... values) {
+    if (values.length == 1 && values[0] == null) {
+      return this;
+    }
+    Map<String, List<String>> changed = new LinkedHashMap<>(parameters);
+    changed.put(name, List.of(values));
+    return new Query(changed);
+  }
+
+  Query withDefault(String name, String value) {
+    return parameters.containsKey(name) ? this : with(name, value);
+  }
+
+  /** Returns the parameters as the members of a JSON body. */
+  Map<String, Object> members() {
+    Map<String, Object> members = new LinkedHashMap<>();
+    parameters.forEach((name, values) -> members.put(name, values.size() == 1 ? values.get(0) : values));
+    return members;
+  }
+
+  /** Returns the query as a URL spells it. */
+  @Override
+  public String toString() {
+    StringJoiner encoded = new StringJoiner("&");
+    parameters.forEach((name, values) -> values.forEach(v -> encoded.add(name + "=" + URLEncoder.encode(v, StandardCharsets.UTF_8))));
+    return encoded.toString();
+  }
+
+  static String numbers(double... numbers) {
+    return Arrays.stream(numbers)
+        .mapToObj(n -> Double.isFinite(n) ? BigDecimal.valueOf(n).stripTrailingZeros().toPlainString() : String.valueOf(n))
+        .collect(Collectors.joining(","));
+  }
+
+  private static String seconds(Duration duration) {
+    return numbers(duration.toMillis() / 1000.0);
+  }
+}

@@ -1,0 +1,7 @@
+package io.odograph.client;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import java.time.Instant;
+
+/** One stay of an id in an area. left is null if no point outside followed it. */
+public record Visit(String id, Instant entered, Instant lastSeen, Instant left, @JsonProperty("duration_s") double seconds, int points) {}

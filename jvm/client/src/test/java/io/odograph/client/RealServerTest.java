@@ -1,0 +1,145 @@
+package io.odograph.client;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
+import java.io.IOException;
+import java.math.BigDecimal;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Runs against bin/odograph, which "make build" makes. */
+@Timeout(120)
+class RealServerTest {
+  private static final String KEY = "operator-key-of-the-java-tests";
+  private static final Instant START = Instant.parse("2024-05-01T10:00:00Z");
+
+  @TempDir
+  static Path folder;
+  private static Process server;
+  private static OdographClient client;
+
+  @BeforeAll
+  static void start() throws IOException {
+    server = new ProcessBuilder("../../bin/odograph", "serve", "--listen", "127.0.0.1:0", "--operator-key", KEY,
+        "--store", folder.resolve("store").toString()).start();
+    String line = server.errorReader().lines().filter(text -> text.contains("msg=listening")).findFirst().orElseThrow();
+    client = OdographClient.of(line.replaceAll(".*url=(\\S+).*", "$1")).withKey(KEY);
+  }
+
+  @AfterAll
+  static void stop() throws InterruptedException {
+    server.destroyForcibly().waitFor();
+  }
+
+  /** A drive due east at 100 m a minute. */
+  private static List<Point> drive(String id, int minutes) {
+    return IntStream.range(0, minutes).mapToObj(i -> new Point(id, START.plusSeconds(60L * i), 9 * i / 1e4, 0)).toList();
+  }
+
+  @Test
+  void attributesKeepTheirTypeAndValue() {
+    OdographClient dataset = client.withDataset("attrs");
+    String id = "a/b c+%..北";
+    dataset.writePoints(List.of(new Point(id, START.plusNanos(1_600_000), -122.39447, 37.75153, Map.of(
+        "big", Long.MAX_VALUE, "one", 1.0, "tiny", 1.2e-7, "huge", -15e39, "zero", -0.0, "code", "007", "text", "\"\\\n😀", "\uffee", true,
+        "😀", 100))));
+    Point want = new Point(id, START.plusMillis(2), -122.39447, 37.75153, Map.of(
+        "big", new BigDecimal(Long.MAX_VALUE), "one", BigDecimal.ONE, "tiny", new BigDecimal("1.2e-7"), "huge", new BigDecimal("-1.5e40"),
+        "zero", BigDecimal.ZERO, "code", "007", "text", "\"\\\n😀", "\uffee", true, "😀", new BigDecimal(100)));
+    assertEquals(want, dataset.latest(id));
+    assertEquals(List.of(want), dataset.track(id, Query.all().where("one=1")).stream().toList());
+  }
+
+  @Test
+  void areasAreAnsweredOnEveryTier() {
+    OdographClient dataset = client.withDataset("areas");
+    List<Point> points = drive("cab", 25);
+    dataset.writePoints(points);
+    assertEquals(points, dataset.scan(Query.world().limit(7)).stream().toList());
+    assertEquals(points.subList(0, 3), dataset.points(Query.near(0, 0, 250)));
+    assertEquals(points.get(24), dataset.track("cab", Query.all().descending()).iterator().next());
+    String longRing = "[-1,-1],".repeat(1000) + "[1,-1],[0,1],[-1,-1]";
+    assertEquals(List.of(new TrackSummary("cab", START, points.get(24).time(), 25)),
+        dataset.tracks(Query.polygon("{\"type\":\"Polygon\",\"coordinates\":[[" + longRing + "]]}")).stream().toList());
+    assertEquals(25, dataset.explain(Query.world()).estimate());
+    assertThrows(OdographException.Unanswerable.class, () -> dataset.points(Query.world().limit(24)));
+    Export export = dataset.startExport(Query.world().to(START.plusSeconds(600)), folder.resolve("out").toString(), null);
+    assertEquals(10, dataset.waitExport(export.id()).rows());
+  }
+
+  @Test
+  void questionsAboutMovement() {
+    OdographClient dataset = client.withDataset("movement");
+    List<Point> points = drive("cab", 11);
+    dataset.writePoints(points);
+    assertEquals(1000.75, dataset.trips("cab", Query.all().maxSpeed(100)).trips().get(0).metres(), 1);
+    assertEquals(0.00045, dataset.position("cab", START.plusSeconds(30), Query.all()).point().lon());
+    assertEquals(List.of(points.get(0), points.get(10)), dataset.simplified("cab", Query.all().tolerance(5)));
+    assertEquals(List.of(points.get(10)), dataset.positions(Query.world()).stream().toList());
+    assertEquals(List.of(points.get(2)), dataset.nearest(1, 1, 3, Query.all().at(START.plusSeconds(150))));
+    Visit visit = new Visit("cab", START, points.get(2).time(), points.get(3).time(), 120, 3);
+    assertEquals(List.of(visit), dataset.visits(Query.near(0, 0, 250)));
+    DensityCell cell = dataset.density(Query.world().precision(3)).get(0);
+    assertEquals(11, cell.points());
+    assertEquals(6, cell.meanSpeed(), 0.1);
+  }
+
+  @Test
+  void ordersAndTheirTracks() {
+    client.writePoints(drive("driver-1", 10));
+    OrderEvent created = OrderEvent.of("o1", START, "created").withPassenger("p1").withCity("sf").withDetail(Map.of("seats", 2));
+    client.writeOrderEvents(List.of(created, OrderEvent.of("o1", START.plusSeconds(60), "accepted").withDriver("driver-1"),
+        OrderEvent.of("o1", START.plusSeconds(200), "completed"),
+        OrderEvent.of("o2", START.plusSeconds(9), "created").withPassenger("p1")));
+    Order order = client.order("o1");
+    assertEquals(List.of("completed", "driver-1", created), List.of(order.status(), order.driverId(), order.events().get(2)));
+    assertEquals(List.of("o2", "o1"), client.passengerOrders("p1", Query.all().limit(1)).stream().map(Order::orderId).toList());
+    assertEquals(1, client.driverOrders("driver-1", Query.all()).stream().count());
+    assertEquals(3, client.orderTrack("o1", Order.Role.DRIVER, Query.all()).stream().count());
+    assertThrows(OdographException.NotFound.class, () -> client.order("o3"));
+    assertEquals(401, assertThrows(OdographException.Denied.class, () -> client.withKey("wrong").order("o1")).status());
+  }
+
+  @Test
+  void aTaskRunsWhenItsInputArrives() throws InterruptedException {
+    Tasks tasks = client.tasks();
+    String input = "s3://partner/2024-05-01/a.csv";
+    tasks.define("{tasks: [{name: daily, every: day, inputs: ['s3://partner/{date}/a.csv'], export: {out: '" + folder + "/{date}'}}]}");
+    assertEquals(List.of("daily"), tasks.list().stream().map(Task::name).toList());
+    assertEquals(List.of(input), tasks.period("daily", "2024-05-01").missing());
+    tasks.arrive(input, "v1");
+    while (!tasks.period("daily", "2024-05-01").state().equals("succeeded")) {
+      Thread.sleep(20);
+    }
+    assertEquals("export", tasks.run(tasks.period("daily", "2024-05-01").runs().get(0).id()).kind());
+    assertEquals(2, tasks.rerun("daily", "2024-05-01").runs().size());
+    tasks.remove("daily");
+    assertThrows(OdographException.NotFound.class, () -> tasks.get("daily"));
+  }
+
+  @Test
+  void theWriterStoresGoodRecordsAndReportsBadOnes() {
+    OdographClient dataset = client.withDataset("writer");
+    List<Point> bad = List.of(new Point("cab", START, 0, 91), new Point("cab", Instant.now().plus(Duration.ofDays(2)), 0, 0));
+    List<Point> failed = new ArrayList<>();
+    RecordWriter<Point> writer = dataset.newPointWriter(10, Duration.ofHours(1), failure -> failed.add(failure.record()));
+    try (writer) {
+      bad.forEach(writer::write);
+      drive("cab", 25).forEach(writer::write);
+    }
+    assertEquals(bad, failed);
+    assertEquals(25, dataset.track("cab", Query.all()).stream().count());
+    assertThrows(IllegalStateException.class, () -> writer.write(bad.get(0)));
+  }
+}
