@@ -1,0 +1,70 @@
+package trip
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/odograph/odograph/schema"
+)
+
+const start = 1_700_000_000_000
+
+func at(seconds int64) int64 { return start + 1000*seconds }
+
+func TestRideOf(t *testing.T) {
+	settings := schema.ETASettings{PickupStatuses: []string{"picked_up"}, DropoffStatuses: []string{"completed"}}
+	event := func(seconds int64, status, driver string) schema.OrderEvent {
+		return schema.OrderEvent{OrderID: "o", Time: schema.TimeOf(at(seconds)), Status: status, DriverID: driver}
+	}
+	type events = []schema.OrderEvent
+	for name, c := range map[string]struct {
+		oldestFirst events
+		want        Ride
+	}{
+		"unfinished":           {events{event(0, "picked_up", "a")}, Ride{}},
+		"any letter case":      {events{event(0, " Picked_Up", "a"), event(120, "COMPLETED", "")}, Ride{"a", at(0), at(120), ""}},
+		"handed on":            {events{event(0, "picked_up", "a"), event(60, "picked_up", "b"), event(600, "completed", "")}, Ride{"b", at(60), at(600), ""}},
+		"completed twice":      {events{event(0, "picked_up", "a"), event(600, "completed", ""), event(900, "completed", "b")}, Ride{"a", at(0), at(600), ""}},
+		"driver named late":    {events{event(0, "picked_up", ""), event(5400, "completed", ""), event(6000, "paid", "a")}, Ride{"a", at(0), at(5400), ""}},
+		"pickup after the end": {events{event(0, "completed", "a"), event(600, "picked_up", "")}, Ride{"a", at(0), at(0), NoPickup}},
+		"no driver":            {events{event(0, "picked_up", ""), event(600, "completed", "")}, Ride{"", at(0), at(600), NoDriver}},
+		"too short":            {events{event(0, "picked_up", "a"), event(119, "completed", "")}, Ride{"a", at(0), at(119), TooShort}},
+		"too long":             {events{event(0, "picked_up", "a"), event(5401, "completed", "")}, Ride{"a", at(0), at(5401), TooLong}},
+	} {
+		slices.Reverse(c.oldestFirst)
+		if got, finished := RideOf(schema.NewOrder(c.oldestFirst), settings); got != c.want || finished != (c.want != Ride{}) {
+			t.Errorf("%s: got %+v, %t; want %+v", name, got, finished, c.want)
+		}
+	}
+}
+
+func TestEnds(t *testing.T) {
+	const unitsPerMetre = 90 // Of latitude, nearly.
+	// A fix is seconds after the pickup, and metres to the north.
+	type fixes = [][2]int64
+	for name, c := range map[string]struct {
+		track    fixes
+		want     Reason
+		from, to int64
+	}{
+		"the nearest points":    {fixes{{-40, 0}, {10, 100}, {300, 900}, {590, 2000}, {630, 2100}}, "", 10, 590},
+		"ends just outside":     {fixes{{-5, 0}, {290, 900}, {550, 1900}, {601, 2000}}, "", -5, 601},
+		"a jump after the trip": {fixes{{0, 0}, {300, 900}, {600, 2000}, {610, 90_000}}, "", 0, 600},
+		"two fixes at once":     {fixes{{0, 0}, {300, 900}, {300, 920}, {600, 2000}}, "", 0, 600},
+		"no points":             {track: fixes{{-91, 0}, {691, 2000}}, want: NoTrack},
+		"a gap":                 {track: fixes{{0, 0}, {301, 900}, {600, 2000}}, want: Gap},
+		"a late start":          {track: fixes{{91, 0}, {350, 900}, {600, 2000}}, want: Gap},
+		"an early end":          {track: fixes{{0, 0}, {300, 900}, {509, 2000}}, want: Gap},
+		"a jump":                {track: fixes{{0, 0}, {290, 900}, {300, 1500}, {600, 2000}}, want: Jump},
+		"there and back":        {track: fixes{{0, 0}, {300, 2000}, {600, 299}}, want: TooNear},
+	} {
+		var track []schema.Sample
+		for _, fix := range c.track {
+			track = append(track, schema.Sample{Time: at(fix[0]), Lat: int32(fix[1] * unitsPerMetre)})
+		}
+		origin, destination, reason := Ride{Pickup: at(0), Dropoff: at(600)}.Ends(track)
+		if reason != c.want || reason == "" && (origin.Time != at(c.from) || destination.Time != at(c.to)) {
+			t.Errorf("%s: got %q, from %v to %v", name, reason, origin, destination)
+		}
+	}
+}
