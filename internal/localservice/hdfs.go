@@ -3,6 +3,7 @@ package localservice
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -22,13 +23,19 @@ func StartHDFS(ctx context.Context, dir string) (*Service, error) {
 	if err != nil {
 		return nil, fmt.Errorf("find Hadoop's jars: %w", err)
 	}
+	// Both insist on the folders of their status pages, which Maven's jars leave out.
+	for _, pages := range []string{"hdfs", "datanode", "static"} {
+		if err := os.MkdirAll(filepath.Join(dir, "webapps", pages), 0o700); err != nil {
+			return nil, err
+		}
+	}
 	port, err := FreePort()
 	if err != nil {
 		return nil, err
 	}
 	s := &Service{Address: "127.0.0.1:" + port, command: func() *exec.Cmd {
 		return exec.Command("java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "--add-opens=java.base/java.lang=ALL-UNNAMED",
-			"-cp", strings.TrimSpace(string(jars)), filepath.Join(jvm, "hdfs", "LocalHdfs.java"), dir, port)
+			"-cp", dir+":"+strings.TrimSpace(string(jars)), filepath.Join(jvm, "hdfs", "LocalHdfs.java"), dir, port)
 	}}
 	if err := s.Start(ctx); err != nil {
 		return nil, err

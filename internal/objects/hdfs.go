@@ -148,7 +148,12 @@ type hdfsWriter struct {
 	ended              bool
 }
 
-func (w *hdfsWriter) Write(p []byte) (int, error) { return w.file.Write(p) }
+func (w *hdfsWriter) Write(p []byte) (int, error) {
+	if len(p) == 0 {
+		return 0, nil // The client would open a block that no DataNode ever reports, and the file could not be closed.
+	}
+	return w.file.Write(p)
+}
 
 func (w *hdfsWriter) Commit() error {
 	// The NameNode closes a file only once a DataNode has reported its last block.
