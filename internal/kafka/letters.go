@@ -101,7 +101,7 @@ func (r *reader) sendLetters(ctx context.Context) bool {
 		box.waiting = append(box.waiting, letter)
 		box.bytes += len(letter.message.Key) + len(letter.message.Value) + letterOverhead
 	}
-	if box.topicExists = sendErr == nil; sendErr != nil {
+	if box.topicExists = sendErr == nil; sendErr != nil && !errors.Is(sendErr, context.Canceled) {
 		box.nextTry = time.Now().Add(letterRest)
 		r.log.Error("cannot write dead letters; no offset is committed until that works", "error", errors.Join(sendErr, createErr))
 	}
