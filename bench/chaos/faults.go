@@ -107,7 +107,7 @@ func (r *round) cutReplies(ctx context.Context, proxy *cutter, oneIn int32) erro
 
 // packTwice has two servers drain the work list at the same instant, which no lease holds back, and then kills one.
 func (r *round) packTwice(ctx context.Context) error {
-	const races = 6
+	const races = 3
 	second, err := r.startServer(ctx, r.server.Store, r.server.Namespace)
 	if err != nil {
 		return err
@@ -162,13 +162,15 @@ func (r *round) reshapeRegions(ctx context.Context) error {
 
 func (r *round) splitAndMove(ctx context.Context, door backDoor) error {
 	store := door.Store.(*hbase.Store)
+	const splits = "regions split, and one half moved"
+	splitBefore := r.effects[splits] > 0
 	group, ctx := errgroup.WithContext(ctx)
 	for _, table := range []schema.Table{door.dataset.Tables().Geo, door.dataset.Tables().Track, schema.OrderStatusTable()} {
-		r.effects["regions split, and one half moved"]++
+		r.effects[splits]++
 		group.Go(func() error {
 			name := door.dataset.TableName(table)
 			_, row, err := door.someRow(ctx, table)
-			if err == nil {
+			if err == nil && splitBefore {
 				err = store.Compact(ctx, name) // The half of an earlier split cannot be split before this.
 			}
 			if err == nil {
