@@ -54,8 +54,8 @@ type trial struct {
 
 func (s *site) newTrial(name string) trial {
 	inShardZero := func(id string) bool { return schema.NewFunnelSubject(id).Shard(defaultShards) == 0 }
-	ids := slices.DeleteFunc(numbered(name+"-", 200), func(id string) bool { return !inShardZero(id) })[:4]
-	reports := randomReports(rand.New(rand.NewPCG(3, 4)), ids, []string{name}, 14)
+	ids := slices.DeleteFunc(numbered(name+"-", 200), func(id string) bool { return !inShardZero(id) })[:8]
+	reports := randomReports(rand.New(rand.NewPCG(3, 4)), ids[:4], []string{name}, 14)
 	return trial{s, []string{name}, ids, reports[:7], reports[7:]}
 }
 
@@ -101,13 +101,15 @@ func TestCountsAreExactWhereverAServerStalls(t *testing.T) {
 	first, second := s.define("America/New_York")
 	for call, reached := 1, true; reached; call++ {
 		r := s.newTrial(fmt.Sprint("stall", call))
-		others := randomReports(rand.New(rand.NewPCG(5, 6)), r.ids, r.groups, 3)
+		// The others change the same subjects, and through twins of those the same counters.
+		others := slices.Concat(randomReports(rand.New(rand.NewPCG(3, 4)), r.ids[4:], r.groups, 14),
+			randomReports(rand.New(rand.NewPCG(5, 6)), r.ids[:4], r.groups, 4))
 		sent := r.all()
 		s.faults.Reset()
 		s.faults.BeforeCall(call, func() {
-			for _, report := range others {
+			for some := range slices.Chunk(others, 7) {
 				s.pass(2 * writeGrace)
-				s.ok(s.second.Report(s.ctx, second, []schema.FunnelReport{report}))
+				s.ok(s.second.Report(s.ctx, second, some))
 				must(s.second.consume(s.ctx, second, 0))
 			}
 			sent = append(sent, others...)
