@@ -19,7 +19,7 @@ import (
 func hadoopScenarios(r *rig.Rig) []*cobra.Command {
 	cmd := &cobra.Command{Use: "hadoop", Short: "The reports on HDFS and on jobs, beside one pass over the paths", Args: cobra.NoArgs}
 	store := addStoreChoice(r, cmd)
-	paths := cmd.Flags().Int("paths", 10_000_000, "paths in each of two days' images")
+	paths := cmd.Flags().Int("paths", 400_000, "paths in each of two days' images; 10000000 is a large cluster's")
 	jobs := cmd.Flags().Int("jobs", 100_000, "jobs")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
