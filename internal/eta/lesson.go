@@ -55,14 +55,18 @@ func (t *training) lesson(ctx context.Context, city schema.ETASettings) (lesson,
 	} else if len(trips) < MinTrips {
 		return skip("%d good trips are too few: it takes %d", len(trips), MinTrips), nil
 	}
-	heldOutFrom := trips[len(trips)-max(int(t.Holdout*float64(len(trips))), 1)].Depart
-	cut := sort.Search(len(trips), func(i int) bool { return trips[i].Depart >= heldOutFrom })
+	readSeconds := t.Now().Sub(began).Seconds()
+	known, err := t.Versions.List(ctx, t.tenant, city.City)
+	if err != nil {
+		return lesson{}, err
+	}
+	cut := firstHeldOut(trips, t.Holdout, known)
 	if cut < MinTrips/2 {
 		return skip("nearly all its trips depart at one instant, so none can be held out by time"), nil
 	}
 	l := lesson{train: trips[:cut], heldOut: trips[cut:], plan: plan{TZ: city.TZ, About: schema.ETAModel{
-		Run: t.run.ID, From: schema.TimeOf(trips[0].Depart), HeldOutFrom: schema.TimeOf(heldOutFrom), To: schema.TimeOf(trips[len(trips)-1].Depart + 1),
-		TrainedTrips: cut, ReadSeconds: t.Now().Sub(began).Seconds(),
+		Run: t.run.ID, From: schema.TimeOf(trips[0].Depart), HeldOutFrom: schema.TimeOf(trips[cut].Depart), To: schema.TimeOf(trips[len(trips)-1].Depart + 1),
+		TrainedTrips: cut, ReadSeconds: readSeconds,
 	}}}
 	l.Fingerprint = t.fingerprint(city, cut, trips)
 	// Learning the same again would fill the list with copies, and undo a rollback.
@@ -74,6 +78,21 @@ func (t *training) lesson(ctx context.Context, city schema.ETASettings) (lesson,
 		return lesson{settled: &schema.ETATrained{Model: same}}, nil
 	}
 	return skip("version %d was trained on the same trips", same.Version), nil
+}
+
+// firstHeldOut divides trips, oldest first, between two instants. Where it can, it holds out none
+// that the current model has learnt from, since those would flatter that model.
+func firstHeldOut(trips []model.Example, share float64, known schema.ETAModels) int {
+	firstAt := func(millis int64) int {
+		return sort.Search(len(trips), func(i int) bool { return trips[i].Depart >= millis })
+	}
+	cut := firstAt(trips[len(trips)-max(int(share*float64(len(trips))), 1)].Depart)
+	for _, m := range known.Models {
+		if unseen := firstAt(m.HeldOutFrom.UnixMilli()); m.Version == known.Current && unseen < len(trips) {
+			cut = max(cut, unseen)
+		}
+	}
+	return cut
 }
 
 func (t *training) selected(city string, span schema.Interval) features.Selection {
