@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -76,17 +77,18 @@ func measureNeighbour(ctx context.Context, r *rig.Rig, name, store string, turn 
 			calm.Percentile(99), flooded.Percentile(99), ratio(flooded.Percentile(99)/calm.Percentile(99)))
 		return nil
 	}
-	limit := func(writes, reads, requests int64) error {
+	limit := func(writes, reads, requests, atOnce int64) error {
 		_, err := operator.ChangeTenant(ctx, "noisy", schema.TenantChange{Limits: schema.LimitsChange{
-			WriteRecordsPerSecond: &writes, ReadBytesPerSecond: &reads, RequestsPerSecond: &requests,
+			WriteRecordsPerSecond: &writes, ReadBytesPerSecond: &reads, RequestsPerSecond: &requests, ConcurrentRequests: &atOnce,
 		}})
 		return err
 	}
-	if err := limit(floodWriteRate, floodReadRate, floodRequestRate); err != nil {
+	atOnce := int64(max(runtime.NumCPU()/2, 1))
+	if err := limit(floodWriteRate, floodReadRate, floodRequestRate, atOnce); err != nil {
 		return err
 	}
-	label := fmt.Sprintf("limited to %d records, %d kB and %d requests a second", floodWriteRate, floodReadRate/1000, floodRequestRate)
-	if err := cmp.Or(measure(label, neighbourRounds, func(ratio float64) string { return rig.AtMost(ratio, 2) }), limit(0, 0, 0)); err != nil {
+	label := fmt.Sprintf("limited to %d records, %d kB and %d requests a second, %d at once", floodWriteRate, floodReadRate/1000, floodRequestRate, atOnce)
+	if err := cmp.Or(measure(label, neighbourRounds, func(ratio float64) string { return rig.AtMost(ratio, 2) }), limit(0, 0, 0, 0)); err != nil {
 		return err
 	}
 	if err := measure("without limits", 1, rig.Number); err != nil {

@@ -49,7 +49,7 @@ func readFigures(path string, into any) error {
 		err = decoder.Decode(into)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s: %s cannot be a %s; write a number with a decimal point and no unit", path, wrong.Field, wrong.Value)
+		return fmt.Errorf("%s: %s cannot be a %s; write a number with a decimal point and no unit or quotes", path, wrong.Field, wrong.Value)
 	} else if err != nil {
 		return fmt.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "json: "))
 	}
@@ -97,6 +97,7 @@ func newPricesCommand(connect connector) *cobra.Command {
 		if len(args) == 0 {
 			prices, err = c.Prices(cmd.Context())
 		} else if err = readFigures(args[0], &prices); err == nil {
+			prices.Currency = strings.ToUpper(prices.Currency)
 			err = c.SetPrices(cmd.Context(), prices)
 		}
 		header := []string{"currency", "storage_gb_month", "million_records_written", "gb_read", "job_hour", "dedicated_server_month"}

@@ -73,7 +73,7 @@ func TestTenantCommandsFromKeysToARestore(t *testing.T) {
 		return strings.TrimSpace(out)
 	}
 	for name, text := range map[string]string{
-		"prices.yaml":   "\uFEFF# Prices\r\ncurrency: USD\r\nmillion_records_written: 2.5e6\r\n",
+		"prices.yaml":   "\uFEFF# Prices\r\ncurrency: usd\r\nmillion_records_written: 2.5e6\r\n",
 		"comma.yaml":    "currency: EUR\ngb_read: 0,02\n",
 		"typo.yaml":     "currency: EUR\ngb_red: 1\n",
 		"capacity.json": `{"write_records_per_second": 1000, "storage_bytes": 1}`,

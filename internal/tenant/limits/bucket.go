@@ -2,8 +2,13 @@ package limits
 
 import "time"
 
-// burst is how much unused allowance is kept, as time at the full rate.
-const burst = 2 * time.Second
+// These are allowances, as time at the full rate.
+const (
+	// burst is the most that is kept unused.
+	burst = 2 * time.Second
+	// inFlight is the most that runs at once, so that a flood cannot take every processor while it spends the burst.
+	inFlight = 250 * time.Millisecond
+)
 
 // bucket is a token bucket that can go into debt, because a request's cost is known only when it ends.
 type bucket struct {
@@ -36,9 +41,9 @@ func (b *bucket) wait() time.Duration {
 	return max(time.Duration(min((1-b.balance)/b.rate, longest.Seconds())*float64(time.Second)), 1)
 }
 
-// spokenFor says whether the running requests will probably use up the balance.
+// spokenFor says whether the running requests will probably use up the balance, or all that may be in flight.
 func (b *bucket) spokenFor() bool {
-	return b.rate > 0 && b.running > 0 && float64(b.running)*b.typical >= b.balance
+	return b.rate > 0 && b.running > 0 && float64(b.running)*b.typical >= min(b.balance, b.rate*inFlight.Seconds())
 }
 
 // settle ends a running request.
