@@ -166,6 +166,7 @@ func TestBadDefinitionsNameTheirCause(t *testing.T) {
 		one("every: day, inputs: ['/{data}']"):                 "{data} is not one of",
 		one("every: day, inputs: ['/{hour}']"):                 "more often than daily",
 		one("every: day, inputs: ['/{day}']"):                  "without {year}",
+		one("every: day, inputs: ['/{{date}}']"):               "may hold only",
 		one("every: once, inputs: ['/{date}']"):                "no value in a task that runs once",
 		one("every: day, inputs: ['/a/*']"):                    "needs a count or a marker",
 		one("every: day, inputs: [{task: b}]"):                 "which is not defined",

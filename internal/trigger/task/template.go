@@ -89,7 +89,12 @@ func parseTemplate(text string, schedule Schedule) (*template, error) {
 		return nil, err
 	}
 	t := &template{text: text}
-	text = strings.ReplaceAll(text, "{date}", "{year}-{month}-{day}")
+	text = holePattern.ReplaceAllStringFunc(text, func(found string) string {
+		if found == "{date}" {
+			return "{year}-{month}-{day}"
+		}
+		return found
+	})
 	t.literals = holePattern.Split(text, -1)
 	var used [len(dateFields)]bool
 	for _, found := range holePattern.FindAllString(text, -1) {

@@ -65,8 +65,10 @@ func parseDocument(text []byte) (*yaml.Node, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	if err := decoder.Decode(&first); errors.Is(err, io.EOF) {
 		return nil, errors.New("the definitions are empty; for none, write tasks: []")
-	} else if err != nil {
+	} else if err != nil && strings.Contains(err.Error(), "expected ','") {
 		return nil, fmt.Errorf("%w (inside [ ] or { }, a text with {date} needs quotes)", err)
+	} else if err != nil {
+		return nil, err
 	}
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].ShortTag() != "!!null") {
 		return nil, errors.New("there is a second YAML document; put all tasks in one list")
