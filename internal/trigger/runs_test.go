@@ -233,7 +233,7 @@ func TestOneOffRunsAndTenants(t *testing.T) {
 	}
 	id := submit("acme", "key")
 	w.equal("the same key", submit("acme", "key"), id)
-	if submit("other", "key") == id || submit("acme", "") == submit("acme", "") {
+	if keyless := submit("acme", ""); submit("other", "key") == id || submit("acme", "") == keyless {
 		t.Error("different requests share a run")
 	}
 	w.settle(w.server())
