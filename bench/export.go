@@ -57,8 +57,7 @@ func startExportBench(ctx context.Context, r *rig.Rig) (_ *exportBench, err erro
 	for _, words := range [][]string{
 		{".ci/setup/20-spark.sh"},
 		{"javac", "-proc:none", "-cp", jar + ":" + home + "/jars/*", "-d", classes, "bench/rowperpoint/RowPerPointExport.java"},
-		{"cp", jar, baselineJar},
-		{"jar", "--update", "--file", baselineJar, "-C", classes, "."},
+		{"jar", "--create", "--file", baselineJar, "-C", classes, "."},
 	} {
 		command := exec.CommandContext(ctx, words[0], words[1:]...)
 		command.Dir = r.Root
@@ -70,7 +69,7 @@ func startExportBench(ctx context.Context, r *rig.Rig) (_ *exportBench, err erro
 		return nil, err
 	}
 	b := &exportBench{
-		rig: r, baseline: job.Step{Program: baselineJar, Class: "RowPerPointExport"},
+		rig: r, baseline: job.Step{Program: baselineJar, Class: "RowPerPointExport", Conf: map[string]string{"spark.jars": jar}},
 		spark: spark.Runner{Submit: filepath.Join(home, "bin", "spark-submit"), Master: "local[*]"},
 	}
 	if b.hbase, err = r.HBase(ctx); err != nil {
