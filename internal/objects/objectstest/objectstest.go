@@ -46,7 +46,13 @@ func StartS3(t *testing.T, bucket string) string {
 // StartHDFS starts a NameNode and a DataNode, and returns hdfs://host:port.
 func StartHDFS(t *testing.T) string {
 	t.Helper()
-	cluster, err := localservice.StartHDFS(t.Context(), t.TempDir())
+	// t.TempDir keeps the commas of a test's name, and Hadoop splits its folder settings at them.
+	dir, err := os.MkdirTemp("", "odograph-hdfs-")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	cluster, err := localservice.StartHDFS(t.Context(), dir)
 	if err != nil {
 		t.Fatal(err)
 	}
