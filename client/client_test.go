@@ -32,9 +32,10 @@ func onePoint() []schema.Point { return []schema.Point{{ID: "a", Time: time.Unix
 func TestAWriteIsRetriedAfterALostReplyAndWaitsAsAsked(t *testing.T) {
 	t.Parallel()
 	c, calls := scripted(t, func(n int32, w http.ResponseWriter) {
-		if n == 1 {
+		switch n {
+		case 1:
 			panic(http.ErrAbortHandler)
-		} else if n == 2 {
+		case 2:
 			w.Header().Set("Retry-After", "1")
 			w.WriteHeader(http.StatusTooManyRequests)
 		}

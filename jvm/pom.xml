@@ -9,8 +9,12 @@
   <name>Odograph</name>
 
   <modules>
+    <module>client</module>
     <module>codec</module>
     <module>hbase</module>
+    <module>kafka</module>
+    <module>phoenix</module>
+    <module>spark</module>
   </modules>
 
   <properties>
@@ -70,27 +74,4 @@
       </plugins>
     </pluginManagement>
   </build>
-
-  <profiles>
-    <profile>
-      <id>client</id>
-      <activation><file><exists>${basedir}/client/pom.xml</exists></file></activation>
-      <modules><module>client</module></modules>
-    </profile>
-    <profile>
-      <id>kafka</id>
-      <activation><file><exists>${basedir}/kafka/pom.xml</exists></file></activation>
-      <modules><module>kafka</module></modules>
-    </profile>
-    <profile>
-      <id>phoenix</id>
-      <activation><file><exists>${basedir}/phoenix/pom.xml</exists></file></activation>
-      <modules><module>phoenix</module></modules>
-    </profile>
-    <profile>
-      <id>spark</id>
-      <activation><file><exists>${basedir}/spark/pom.xml</exists></file></activation>
-      <modules><module>spark</module></modules>
-    </profile>
-  </profiles>
 </project>

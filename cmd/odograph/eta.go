@@ -9,15 +9,11 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/odograph/odograph/client"
 	"github.com/odograph/odograph/internal/geo"
-	"github.com/odograph/odograph/internal/server"
 	"github.com/odograph/odograph/schema"
 )
-
-func etaServeFlags(*pflag.FlagSet, *server.Config) {}
 
 func etaCommands() []*cobra.Command {
 	parent := &cobra.Command{

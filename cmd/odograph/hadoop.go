@@ -6,16 +6,12 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/odograph/odograph/client"
 	"github.com/odograph/odograph/internal/funnel"
-	"github.com/odograph/odograph/internal/server"
 	"github.com/odograph/odograph/internal/trackfmt"
 	"github.com/odograph/odograph/schema"
 )
-
-func hadoopServeFlags(*pflag.FlagSet, *server.Config) {}
 
 func hadoopCommands() []*cobra.Command {
 	parent := &cobra.Command{

@@ -5,11 +5,9 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/odograph/odograph/client"
 	"github.com/odograph/odograph/internal/movement"
-	"github.com/odograph/odograph/internal/server"
 	"github.com/odograph/odograph/internal/trackfmt"
 	"github.com/odograph/odograph/schema"
 )
@@ -20,8 +18,6 @@ func movementCommands() []*cobra.Command {
 		newPositionsCommand(), newNearestCommand(), newVisitsCommand(), newDensityCommand(),
 	}
 }
-
-func movementServeFlags(*pflag.FlagSet, *server.Config) {}
 
 // onTrack makes a command that asks one question of the id in its argument.
 func onTrack(cmd *cobra.Command, ask func(c *client.Client, id string) error) *cobra.Command {

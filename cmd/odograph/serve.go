@@ -68,7 +68,7 @@ func addServeFlags(flags *pflag.FlagSet) *serveOptions {
 	flags.DurationVar(&config.Limits.Timeout, "request-timeout", config.Limits.Timeout, "the longest that a request may take")
 	for _, add := range []func(*pflag.FlagSet, *server.Config){
 		tenantsServeFlags, ordersServeFlags, streamsServeFlags, tasksServeFlags, exportsServeFlags,
-		funnelsServeFlags, etaServeFlags, hadoopServeFlags, movementServeFlags, consoleServeFlags,
+		funnelsServeFlags, consoleServeFlags,
 	} {
 		add(flags, config)
 	}

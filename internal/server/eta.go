@@ -9,9 +9,6 @@ import (
 	"github.com/odograph/odograph/internal/eta/versions"
 )
 
-// ETAConfig is empty: each tenant keeps the settings of its cities in the store.
-type ETAConfig struct{}
-
 type etaPart struct{ eta *eta.Service }
 
 func (s *Server) addETA(context.Context) error {

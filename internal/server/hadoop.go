@@ -8,11 +8,6 @@ import (
 	"github.com/odograph/odograph/internal/objects"
 )
 
-// HadoopConfig sets up Hadoop usage reports.
-type HadoopConfig struct{}
-
-type hadoopPart struct{}
-
 func (s *Server) addHadoop(context.Context) error {
 	service := hadoop.New(s.catalog, s.config.Now)
 	for _, kind := range service.Kinds(new(objects.Store)) {

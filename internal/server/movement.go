@@ -7,9 +7,6 @@ import (
 	"github.com/odograph/odograph/internal/movement"
 )
 
-// MovementConfig is empty: every rule of a question about movement is a parameter of its route.
-type MovementConfig struct{}
-
 func (s *Server) addMovement(context.Context) error {
 	s.routes = append(s.routes, api.MovementRoutes(movement.New(s.tracks, s.config.Now))...)
 	return nil

@@ -37,16 +37,13 @@ type Config struct {
 	Pack    bool
 	Packing tracks.PackerConfig
 
-	Orders   OrdersConfig
-	Streams  StreamsConfig
-	Tasks    TasksConfig
-	Exports  ExportsConfig
-	Funnels  FunnelsConfig
-	ETA      ETAConfig
-	Hadoop   HadoopConfig
-	Movement MovementConfig
-	Tenants  TenantsConfig
-	Console  ConsoleConfig
+	Orders  OrdersConfig
+	Streams StreamsConfig
+	Tasks   TasksConfig
+	Exports ExportsConfig
+	Funnels FunnelsConfig
+	Tenants TenantsConfig
+	Console ConsoleConfig
 }
 
 // DefaultConfig is what a server runs with when it is given no flags. The zero value of
@@ -78,12 +75,10 @@ type Server struct {
 	running  sync.WaitGroup
 
 	ordersPart
-	streamsPart
 	tasksPart
 	exportsPart
 	funnelsPart
 	etaPart
-	hadoopPart
 	tenantsPart
 }
 

@@ -16,8 +16,6 @@ type StreamsConfig struct {
 	Kafka kafka.Config
 }
 
-type streamsPart struct{}
-
 func (s *Server) addStreams(context.Context) error {
 	s.routes = append(s.routes, api.OsmAndRoutes(s.catalog, s.tracks)...)
 	config := s.config.Streams.Kafka

@@ -52,7 +52,8 @@ class RealServerTest {
     OdographClient dataset = client.withDataset("attrs");
     String id = "a/b c+%..北";
     dataset.writePoints(List.of(new Point(id, START.plusNanos(1_600_000), -122.39447, 37.75153, Map.of(
-        "big", Long.MAX_VALUE, "one", 1.0, "tiny", 1.2e-7, "huge", -15e39, "zero", -0.0, "code", "007", "text", "\"\\\n😀", "\uffee", true,
+        "big", Long.MAX_VALUE, "one", 1.0, "tiny", 1.2e-7, "huge", -15e39, "zero", -0.0, "code", "007", "text", "\"\\\n😀",
+        "\uffee", true,
         "😀", 100))));
     Point want = new Point(id, START.plusMillis(2), -122.39447, 37.75153, Map.of(
         "big", new BigDecimal(Long.MAX_VALUE), "one", BigDecimal.ONE, "tiny", new BigDecimal("1.2e-7"), "huge", new BigDecimal("-1.5e40"),
