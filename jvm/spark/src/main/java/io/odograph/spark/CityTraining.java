@@ -51,8 +51,9 @@ record CityTraining(SparkSession session, Cluster cluster, JsonNode manifest, Js
       return null; // They were deleted after the job was planned.
     }
     StructType columns = new StructType().add("label", DataTypes.DoubleType, false).add("features", SQLDataTypes.VectorType(), false);
-    GBTRegressionModel model = new GBTRegressor().setMaxIter(manifest.required("trees").asInt()).setMaxDepth(manifest.required("depth").asInt())
-        .setStepSize(STEP_SIZE).setMaxBins(BINS).setMinInstancesPerNode(MIN_LEAF_TRIPS).setSeed(1).fit(session.createDataFrame(trips, columns));
+    GBTRegressionModel model = new GBTRegressor().setMaxIter(manifest.required("trees").asInt())
+        .setMaxDepth(manifest.required("depth").asInt()).setStepSize(STEP_SIZE).setMaxBins(BINS)
+        .setMinInstancesPerNode(MIN_LEAF_TRIPS).setSeed(1).fit(session.createDataFrame(trips, columns));
     trips.unpersist();
 
     ObjectNode staged = JSON.createObjectNode().put("trips", count)
@@ -67,7 +68,9 @@ record CityTraining(SparkSession session, Cluster cluster, JsonNode manifest, Js
   private JavaRDD<Row> trips() throws IOException {
     HexFormat hex = HexFormat.of();
     List<KeyRange> ranges = new ArrayList<>();
-    city.required("ranges").forEach(range -> ranges.add(new KeyRange(hex.parseHex(range.get(0).asText()), hex.parseHex(range.get(1).asText()))));
+    for (JsonNode range : city.required("ranges")) {
+      ranges.add(new KeyRange(hex.parseHex(range.get(0).asText()), hex.parseHex(range.get(1).asText())));
+    }
     List<TripReader> readers = TripReader.divide(cluster, manifest.required("features_table").asText(), ranges);
     int partitions = Math.max(1, Math.min(readers.size(), 1 + city.required("trips").asInt() / TRIPS_PER_PARTITION));
     return new JavaSparkContext(session.sparkContext()).parallelize(readers, partitions).flatMap(reader -> reader.read().iterator());
@@ -110,7 +113,8 @@ record CityTraining(SparkSession session, Cluster cluster, JsonNode manifest, Js
       JSON.writeValue(zipped, staged);
     }
     try (Table models = cluster.table(manifest.required("models_table").asText())) {
-      models.put(new Put(HexFormat.of().parseHex(city.required("staged_key").asText())).addColumn(Cluster.FAMILY, MODEL_COLUMN, bytes.toByteArray()));
+      byte[] key = HexFormat.of().parseHex(city.required("staged_key").asText());
+      models.put(new Put(key).addColumn(Cluster.FAMILY, MODEL_COLUMN, bytes.toByteArray()));
     }
   }
 }
