@@ -10,19 +10,27 @@ export function storeKey(key) {
   byId('sign-out').hidden = key === '';
 }
 
+/** The question that is open, which all requests refused meanwhile share. @type {Promise<boolean> | null} */
+let asking = null;
+
 /**
- * Asks for a key, and says whether one was given. Requests that are refused together share the one dialog.
+ * Asks for a key, and says whether one was given.
  * @param {boolean} refused whether the server has just refused a key
  * @returns {Promise<boolean>}
  */
 export function askForKey(refused) {
   const dialog = /** @type {HTMLDialogElement} */ (byId('key-dialog'));
   const input = /** @type {HTMLInputElement} */ (byId('key-input'));
-  if (!dialog.open) {
+  asking ??= new Promise((resolve) => {
     byId('key-refused').hidden = !refused;
-    input.value = dialog.returnValue = '';
-    dialog.addEventListener('close', () => storeKey(dialog.returnValue === 'use' ? input.value.trim() : ''), { once: true });
+    dialog.returnValue = '';
+    dialog.addEventListener('close', () => {
+      const given = dialog.returnValue === 'use';
+      storeKey(given ? input.value.trim() : '');
+      [input.value, asking] = ['', null];
+      resolve(given);
+    }, { once: true });
     dialog.showModal();
-  }
-  return new Promise((resolve) => dialog.addEventListener('close', () => resolve(dialog.returnValue === 'use'), { once: true }));
+  });
+  return asking;
 }

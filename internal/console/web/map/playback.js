@@ -46,9 +46,10 @@ export class Playback {
       if (position) marker.setLatLng(this.panel.nearby(position));
       return position;
     });
+    const kmh = positions.find(Boolean)?.kmh;
     this.slider.value = String(Math.ceil((this.millis - this.span.from) / SECOND));
     this.slider.setAttribute('aria-valuetext', dateTime(this.millis));
-    fill(this.readout, h('b', {}, clock(this.millis)), h('small', {}, speed(positions.find(Boolean)?.kmh)));
+    fill(this.readout, h('b', {}, clock(this.millis)), h('small', {}, typeof kmh === 'number' && speed(kmh)));
     this.onTime(this.millis);
   }
 

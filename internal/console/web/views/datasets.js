@@ -26,7 +26,7 @@ export function datasetsView({ root, params, signal }) {
         '#Size': (dataset) => bytes(dataset.size_bytes),
         ' ': barColumn(datasets, (dataset) => dataset.size_bytes),
       }),
-      h('small', {}, 'Sizes are the store’s own estimates, which trail recent writes. odograph dataset sets a retention, or drops a dataset.'),
+      h('small', {}, 'Sizes are the store’s own estimates, which trail recent writes. To set a retention or drop one, use ', h('code', {}, 'odograph dataset'), '.'),
     ];
   })));
 }

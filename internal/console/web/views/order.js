@@ -121,7 +121,7 @@ function timelineStep(event, previous, choose) {
 }
 
 /**
- * Marks where each change of status happened.
+ * Marks where each change of status or of driver happened.
  * @param {import('../map/panel.js').MapPanel} panel
  * @param {Trace} trace
  * @param {OrderEvent[]} events
@@ -130,7 +130,9 @@ function pinEvents(panel, trace, events) {
   const tracks = [...trace.tracks.keys()];
   /** @type {{place: import('../map/geometry.js').Place, statuses: string[]}[]} */
   const pins = [];
-  for (const event of events.filter(({ status }, i) => status !== events[i - 1]?.status).slice(0, MOST_PINS)) {
+  const isNews = (/** @type {OrderEvent} */ event, /** @type {number} */ i) =>
+    event.status !== events[i - 1]?.status || Boolean(event.driver_id && event.driver_id !== events[i - 1].driver_id);
+  for (const event of events.filter(isNews).slice(0, MOST_PINS)) {
     const millis = Date.parse(event.time);
     const place = tracks.map((_, track) => trace.at(track, millis)).find(Boolean) ?? trace.closestInTime(millis);
     if (!place) continue;

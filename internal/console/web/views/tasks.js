@@ -92,7 +92,7 @@ function gridTable(rows, days, to, task, date) {
     const state = worst ? stateOf(worst) : 'nothing has arrived';
     const words = `${row.name}, ${label}: ${state}${worst?.missing ? `, ${counted(worst.missing, 'input')} missing` : ''}${periods.length > 1 ? `; ${periods.length} periods that day` : ''}`;
     const current = row.name === task && (label === date || periods.some((period) => period.date === date));
-    return h('td', {}, label && h('a', { class: `mark ${STATES[state]?.[0] ?? ''}`, href: to(row.name, label), title: words, 'aria-label': words, 'aria-current': current && 'true' }, STATES[state]?.[1] ?? '·'));
+    return h('td', {}, !label ? h('span', { class: 'mark', 'aria-hidden': 'true' }, '·') : h('a', { class: `mark ${STATES[state]?.[0] ?? ''}`, href: to(row.name, label), title: words, 'aria-label': words, 'aria-current': current && 'true' }, STATES[state]?.[1] ?? '·'));
   };
   return h('div', { class: 'scroll' }, h('table', { class: 'grid' },
     h('thead', {}, h('tr', {}, h('th', { scope: 'col' }, 'Task'), days.map(heading))),
