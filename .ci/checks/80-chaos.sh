@@ -1,9 +1,16 @@
 #!/usr/bin/env bash
-# Injects each fault once on both stores, and then sabotages a store to see that the checks can fail.
+# Injects each fault once on both stores, and sabotages a store to see that the checks can fail.
 set -euo pipefail
-go run ./bench chaos --short
+bench=.local/bin/bench
+go build -o "$bench" ./bench
 
-if report=$(go run ./bench chaos --only embedded --sabotage lose,duplicate,invent,shorten 2>&1); then
+# The embedded rounds mostly wait, so they run while HBase starts.
+"$bench" chaos --short --only hbase &
+on_hbase=$!
+trap 'kill "$on_hbase" 2>/dev/null && wait "$on_hbase"' EXIT
+"$bench" chaos --short --only embedded
+
+if report=$("$bench" chaos --only embedded --sabotage lose,duplicate,invent,shorten 2>&1); then
   printf '%s\nthe sabotage went unnoticed\n' "$report" >&2
   exit 1
 fi
@@ -14,3 +21,6 @@ for offence in 'lost' 'duplicated' 'invented' 'missing from a read'; do
   fi
 done
 echo "each kind of sabotage was found"
+
+trap - EXIT
+wait "$on_hbase"
