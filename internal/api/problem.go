@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"math"
 	"net/http"
 	"strconv"
@@ -40,9 +41,14 @@ func (h *handler) fail(call *Call, err error) {
 	case errors.Is(err, context.DeadlineExceeded) && call.Ctx.Err() != nil && !errors.Is(err, kv.ErrUnavailable):
 		err = errors.New("the request took too long; ask for a smaller area or a shorter time, or use an export")
 	}
-	if !call.Gin.Writer.Written() {
-		writeProblem(call.Gin, status, err)
+	if call.Gin.Writer.Written() {
+		return
 	}
+	// A client that is still sending would see a broken connection, and never the Retry-After.
+	if request := call.Gin.Request; (status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable) && request.Header.Get("Expect") == "" {
+		_, _ = io.CopyN(io.Discard, request.Body, MaxBodyBytes)
+	}
+	writeProblem(call.Gin, status, err)
 }
 
 func statusOf(err error) int {

@@ -183,3 +183,16 @@ func TestNoKeyReachesAnotherTenant(t *testing.T) {
 		return regexp.MustCompile(`"job_seconds":(0\.|[1-9])`).MatchString(victim.must("GET", "/v1/usage?from=2020-01-01T00:00:00Z", ""))
 	})
 }
+
+func TestANewTenantDoesNotSeeTheExportsOfADroppedNamesake(t *testing.T) {
+	operator := operatorOf(t, servertest.Start(t, withKeys))
+	root := t.TempDir()
+	old := operator.newTenant("acme", schema.TenantChange{ExportRoot: &root})
+	id := field(t, old.must("POST", "/v1/exports", `{"out":"points"}`), "id")
+	eventually(t, "the export has run", func() bool { return field(t, old.must("GET", "/v1/exports/"+id, ""), "state") == "succeeded" })
+	operator.must("DELETE", "/v1/tenants/acme", "")
+	heir := operator.newTenant("acme", schema.TenantChange{})
+	for _, path := range []string{"/v1/exports/" + id, "/v1/runs/" + id, "/v1/runs/" + id + "/log"} {
+		heir.expect(404, "", "GET", path, "")
+	}
+}

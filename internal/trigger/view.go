@@ -260,11 +260,26 @@ func (s *Service) Status(ctx context.Context, tenant, id string) (job.Status, er
 	if err == nil && defs.inUse() && schema.CheckID("id", id) == nil {
 		var runs []*run
 		if runs, err = s.readRuns(ctx, []string{id}); err == nil && runs[0] != nil && sees(tenant, runs[0].Tenant) {
-			return runs[0].Status, nil
+			var inherited bool
+			if inherited, err = s.predates(ctx, runs[0].Status, tenant); err == nil && !inherited {
+				return runs[0].Status, nil
+			}
 		}
 	}
 	if err != nil {
 		return job.Status{}, err
 	}
 	return job.Status{}, fault.New(fault.NotFound, "there is no run %.100q", id)
+}
+
+// predates says whether a run was that of a dropped tenant of the same name.
+func (s *Service) predates(ctx context.Context, run job.Status, tenant string) (bool, error) {
+	if tenant == AnyTenant {
+		return false, nil
+	}
+	current, err := s.catalog.Tenant(ctx, tenant)
+	if fault.KindOf(err) == fault.NotFound {
+		return false, nil // A task may name a tenant that does not exist yet, and then nobody has its key.
+	}
+	return current.Generation > 1 && run.Created.Before(current.Created), err
 }
