@@ -141,7 +141,7 @@ func (c Capacity) Or(other Capacity) Capacity {
 // Plan is a forecast turned into region servers.
 type Plan struct {
 	Forecast Forecast  `json:"forecast"`
-	Made     time.Time `json:"made"`
+	Created  time.Time `json:"created"`
 	// RegionServers suffice for every month of the plan.
 	RegionServers int `json:"region_servers"`
 	// LimitedBy is "storage" or "throughput".

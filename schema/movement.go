@@ -14,8 +14,8 @@ type Trip struct {
 	End         time.Time `json:"end"`
 	Origin      Place     `json:"origin"`
 	Destination Place     `json:"destination"`
-	Metres      float64   `json:"distance_m"`
-	Seconds     float64   `json:"duration_s"`
+	Metres      float64   `json:"metres"`
+	Seconds     float64   `json:"seconds"`
 	MeanSpeed   float64   `json:"mean_speed_kmh"`
 	MaxSpeed    float64   `json:"max_speed_kmh"`
 	Points      int       `json:"points"`
@@ -26,7 +26,7 @@ type Stop struct {
 	Start time.Time `json:"start"`
 	End   time.Time `json:"end"`
 	Place
-	Seconds float64 `json:"duration_s"`
+	Seconds float64 `json:"seconds"`
 	Points  int     `json:"points"`
 }
 
@@ -56,7 +56,7 @@ type Visit struct {
 	// Left is the time of the point outside that ended the visit; zero if the id was not seen to leave.
 	Left time.Time `json:"left,omitzero"`
 	// Seconds runs from Entered to LastSeen.
-	Seconds float64 `json:"duration_s"`
+	Seconds float64 `json:"seconds"`
 	Points  int     `json:"points"`
 }
 

@@ -12,8 +12,8 @@ import (
 func newEraseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "erase ID", Short: "Remove a vehicle's or person's points and orders", Args: cobra.ExactArgs(1),
-		Long: `Removes the id's points from every dataset, or from the one that --dataset names, and the whole of each
-order that names it as passenger or driver. It needs an admin key, and is safe to repeat.`,
+		Long: `Removes the id's points from every dataset, and the whole of each order that names it as passenger or driver.
+With --dataset it removes only that dataset's points, unless --as asks for more. It needs an admin key, and is safe to repeat.`,
 		Example: "  odograph erase cab-7\n  odograph erase rider-12 --as passenger --from 2008-05-17 --to 2008-05-18",
 	}
 	connect, span, format, confirm := connector(addClientFlags(cmd).client), addSpanFlags(cmd), addFormatFlag(cmd), addConfirmation(cmd)

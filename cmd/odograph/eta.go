@@ -29,7 +29,7 @@ Train on those trips, now or with a task, and then ask for predictions.`,
 		{"trips CITY", "Count the trips that were kept, and those filtered by reason", "sf --from -24h", etaTrips},
 		{"train", "Train now, and wait for the result", "--city sf --days 28 --runner spark", etaTrain},
 		{"models CITY", "List a city's models with their errors", "sf", etaModels},
-		{"rollback CITY", "Go back to the model before, or to any version", "sf --version 3", etaRollback},
+		{"rollback CITY", "Go back to the model before, or to any version", "sf --model 3", etaRollback},
 		{"predict CITY", "Predict a trip's duration", "sf --origin -122.4194,37.7749 --destination -122.3937,37.7955", etaPredict},
 		{"archive", "Write the features as Parquet", "--from 2008-05-20 --to 2008-05-21 --out /data/features", etaArchive},
 	})

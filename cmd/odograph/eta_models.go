@@ -97,7 +97,7 @@ func etaModels(cmd *cobra.Command) clientAction {
 
 func etaRollback(cmd *cobra.Command) clientAction {
 	format := addFormatFlag(cmd)
-	version := cmd.Flags().Int("version", 0, "the version to use, older or newer (default: the one that the current model replaced)")
+	version := cmd.Flags().Int("model", 0, "the version to use, older or newer (default: the one that the current model replaced)")
 	return func(cmd *cobra.Command, c *client.Client, args []string) (err error) {
 		var models schema.ETAModels
 		if *version == 0 {

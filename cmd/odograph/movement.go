@@ -72,7 +72,7 @@ func newTripsCommand() *cobra.Command {
 		Use: "trips ID", Short: "Print an id's trips, with distance, duration and speeds",
 		Example: "  odograph trips cab-7 --from -6h\n  odograph trips cab-7 --where occupied=1",
 	}
-	header := []string{"start", "end", "duration_s", "distance_m", "mean_speed_kmh", "max_speed_kmh", "origin", "destination", "points"}
+	header := []string{"start", "end", "seconds", "metres", "mean_speed_kmh", "max_speed_kmh", "origin", "destination", "points"}
 	return onItinerary(cmd, func(format *formatFlag, itinerary schema.Itinerary) error {
 		return printRows(cmd, format, header, func(t schema.Trip) []string {
 			return []string{
@@ -86,7 +86,7 @@ func newTripsCommand() *cobra.Command {
 func newStopsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "stops ID", Short: "Print where an id stood still, and for how long", Example: "  odograph stops cab-7 --min-stop 2m"}
 	return onItinerary(cmd, func(format *formatFlag, itinerary schema.Itinerary) error {
-		return printRows(cmd, format, []string{"start", "end", "duration_s", "lon", "lat", "points"}, func(s schema.Stop) []string {
+		return printRows(cmd, format, []string{"start", "end", "seconds", "lon", "lat", "points"}, func(s schema.Stop) []string {
 			return []string{schema.FormatTime(s.Start), schema.FormatTime(s.End), plainNumber(s.Seconds), plainNumber(s.Lon), plainNumber(s.Lat), strconv.Itoa(s.Points)}
 		}, listed(itinerary.Stops, nil))
 	})

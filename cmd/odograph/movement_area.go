@@ -88,7 +88,7 @@ func newVisitsCommand() *cobra.Command {
 	cmd.Flags().DurationVar(&rules.MaxGap, "max-gap", 0, "a longer silence ends a visit")
 	return onFleet(cmd, flags.areaQuery, func(c *client.Client, q client.Query) error {
 		q.Limit = movement.MaxResults
-		return printRows(cmd, format, []string{"id", "entered", "last_seen", "left", "duration_s", "points"}, func(v schema.Visit) []string {
+		return printRows(cmd, format, []string{"id", "entered", "last_seen", "left", "seconds", "points"}, func(v schema.Visit) []string {
 			left := ""
 			if !v.Left.IsZero() {
 				left = schema.FormatTime(v.Left)

@@ -39,13 +39,13 @@ func TestRoutes(t *testing.T) {
 	t.Run("worked by hand", func(t *testing.T) {
 		w.expect(t, 200, map[string]string{
 			"/v1/tracks/ferry/trips?to=599": `{"trips":[{"start":"1970-01-01T00:00:00Z","end":"1970-01-01T00:03:00Z","origin":{"lon":179.98,"lat":0},"destination":{"lon":-179.99,"lat":0},` +
-				`"distance_m":3335.9,"duration_s":180,"mean_speed_kmh":66.7,"max_speed_kmh":66.7,"points":3}],` +
-				`"stops":[{"start":"1970-01-01T00:03:00Z","end":"1970-01-01T00:09:00Z","lon":-179.99,"lat":0,"duration_s":360,"points":3}],"jumps":1}`,
+				`"metres":3335.9,"seconds":180,"mean_speed_kmh":66.7,"max_speed_kmh":66.7,"points":3}],` +
+				`"stops":[{"start":"1970-01-01T00:03:00Z","end":"1970-01-01T00:09:00Z","lon":-179.99,"lat":0,"seconds":360,"points":3}],"jumps":1}`,
 			"/v1/tracks/buoy/position?at=30":               `{"point":{"id":"buoy","time":"1970-01-01T00:00:30Z","lon":-179.99,"lat":0}`,
 			"/v1/tracks/ferry/position?at=2400&max_gap=1h": `"lon":-179.94,`,
 			"/v1/nearest?near=180,0&k=1":                   `{"points":[{"id":"buoy",`,
 			"/v1/nearest?near=180,0&k=1&at=540":            `{"points":[{"id":"ferry",`,
-			"/v1/visits?near=-179.99,0&radius=100":         `{"visits":[{"id":"ferry","entered":"1970-01-01T00:03:00Z","last_seen":"1970-01-01T00:09:00Z","left":"1970-01-01T00:10:00Z","duration_s":360,"points":3}]}`,
+			"/v1/visits?near=-179.99,0&radius=100":         `{"visits":[{"id":"ferry","entered":"1970-01-01T00:03:00Z","last_seen":"1970-01-01T00:09:00Z","left":"1970-01-01T00:10:00Z","seconds":360,"points":3}]}`,
 		})
 		w.expect(t, 404, map[string]string{"/v1/tracks/ferry/position?at=2400": "longer than max_gap"})
 	})

@@ -56,6 +56,7 @@ func TestEraseRetentionAndDropWithKeysOff(t *testing.T) {
 		c.expect(400, want, "POST", "/v1/erasures", body)
 	}
 	c.expect(404, "dataset", "POST", "/v1/erasures", `{"id":"erased-cab","dataset":"typo"}`)
+	c.expect(200, `[{"as":"track","dataset":"second","records":0}]`, "POST", "/v1/erasures", `{"id":"nobody","dataset":"second"}`)
 	c.must("POST", "/v1/erasures", `{"id":12345678901234567890}`)
 	c.expect(200, `[{"as":"order","records":1}]`, "POST", "/v1/erasures", `{"id":12345678901234567890,"as":["order"]}`)
 	c.expect(200, `[{"as":"track","dataset":"default","records":5},{"as":"track","dataset":"second","records":0},{"as":"driver","records":1},{"as":"passenger","records":0}]`,

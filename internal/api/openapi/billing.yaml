@@ -132,7 +132,7 @@ components:
       type: object
       properties:
         forecast: {$ref: "#/components/schemas/Forecast"}
-        made: {type: string, format: date-time}
+        created: {type: string, format: date-time}
         region_servers: {type: integer}
         limited_by: {enum: [storage, throughput]}
         free_percent: {type: number}

@@ -69,7 +69,7 @@ paths:
               properties:
                 id: {type: [string, number]}
                 as: {type: array, items: {enum: [track, passenger, driver, order]}, default: [track, passenger, driver]}
-                dataset: {type: string, description: Take points from this one only.}
+                dataset: {type: string, description: "Take points from this one only. With it, as defaults to track alone."}
                 from: {type: [string, number]}
                 to: {type: [string, number]}
       responses:

@@ -184,26 +184,26 @@ components:
         jumps: {type: integer, description: Points left out as impossible.}
     Trip:
       type: object
-      required: [start, end, origin, destination, distance_m, duration_s, mean_speed_kmh, max_speed_kmh, points]
+      required: [start, end, origin, destination, metres, seconds, mean_speed_kmh, max_speed_kmh, points]
       properties:
         start: {type: string, format: date-time}
         end: {type: string, format: date-time}
         origin: {$ref: "#/components/schemas/Place"}
         destination: {$ref: "#/components/schemas/Place"}
-        distance_m: {type: number}
-        duration_s: {type: number}
+        metres: {type: number}
+        seconds: {type: number}
         mean_speed_kmh: {type: number}
         max_speed_kmh: {type: number}
         points: {type: integer}
     Stop:
       type: object
-      required: [start, end, lon, lat, duration_s, points]
+      required: [start, end, lon, lat, seconds, points]
       properties:
         start: {type: string, format: date-time}
         end: {type: string, format: date-time}
         lon: {type: number, description: "With lat, the mean of its points."}
         lat: {type: number}
-        duration_s: {type: number}
+        seconds: {type: number}
         points: {type: integer}
     Whereabouts:
       type: object
@@ -214,13 +214,13 @@ components:
         after: {$ref: "#/components/schemas/Point", description: The same as before if that has the very time.}
     Visit:
       type: object
-      required: [id, entered, last_seen, duration_s, points]
+      required: [id, entered, last_seen, seconds, points]
       properties:
         id: {type: string}
         entered: {type: string, format: date-time, description: Its first point inside.}
         last_seen: {type: string, format: date-time, description: Its last point inside.}
         left: {type: string, format: date-time, description: The point outside that ended it. Absent if the id was not seen to leave.}
-        duration_s: {type: number, description: From entered to last_seen.}
+        seconds: {type: number, description: From entered to last_seen.}
         points: {type: integer}
     DensityCell:
       type: object

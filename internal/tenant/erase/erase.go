@@ -37,7 +37,9 @@ func Check(e schema.Erasure) (schema.Erasure, error) {
 	if err := schema.CheckID("id", e.ID); err != nil {
 		return e, err
 	}
-	if len(e.As) == 0 {
+	if len(e.As) == 0 && e.Dataset != "" {
+		e.As = []string{asTrack} // Orders are in no dataset, so naming one must not reach them unasked.
+	} else if len(e.As) == 0 {
 		e.As = []string{asTrack, asPassenger, asDriver}
 	}
 	for _, as := range e.As {

@@ -30,7 +30,7 @@ func Make(f schema.Forecast, now time.Time) (schema.Plan, error) {
 		return schema.Plan{}, err
 	}
 	now = now.UTC()
-	plan := schema.Plan{Forecast: f, Made: now.Truncate(time.Second)}
+	plan := schema.Plan{Forecast: f, Created: now.Truncate(time.Second)}
 	fullest := -1.0
 	for month := range f.Months {
 		growth := growthBy(f, month)

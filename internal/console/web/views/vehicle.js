@@ -12,8 +12,8 @@ import { attributeFacts } from '../map/panel.js';
 import { Trace } from '../map/trace.js';
 import { searchBox, subject } from './search.js';
 
-/** @typedef {{start: string, end: string, duration_s: number, distance_m: number, mean_speed_kmh: number, max_speed_kmh: number}} Trip */
-/** @typedef {{start: string, end: string, duration_s: number, lon: number, lat: number}} Stop */
+/** @typedef {{start: string, end: string, seconds: number, metres: number, mean_speed_kmh: number, max_speed_kmh: number}} Trip */
+/** @typedef {{start: string, end: string, seconds: number, lon: number, lat: number}} Stop */
 /** @typedef {{trips: Trip[], stops: Stop[], jumps: number}} Itinerary */
 
 const FIRST_PERIOD = 6 * HOUR;
@@ -41,7 +41,7 @@ export async function vehicleView({ root, params, signal }) {
 
   let focus = (/** @type {Trip | Stop} */ _leg) => {};
   const legs = [...itinerary.trips, ...itinerary.stops].sort((a, b) => Date.parse(a.start) - Date.parse(b.start));
-  const total = (/** @type {'distance_m' | 'duration_s'} */ measure) => itinerary.trips.reduce((sum, trip) => sum + trip[measure], 0);
+  const total = (/** @type {'metres' | 'seconds'} */ measure) => itinerary.trips.reduce((sum, trip) => sum + trip[measure], 0);
   const stage = newStage();
   fill(root, h('div', { class: 'split' }, h('div', { class: 'side' },
     searchBox(), subject(`Vehicle in ${dataset}`, id, history?.orders.length > 0 && link('Orders →', 'support/driver', { id })),
@@ -49,7 +49,7 @@ export async function vehicleView({ root, params, signal }) {
     h('section', {}, form('stack', (values) => go('support/vehicle', { id, dataset, ...readPeriod(values) }),
       h('div', { class: 'times' }, periodFields(period)), h('button', {}, 'Show this time'))),
     h('section', { class: 'stack' },
-      facts([['Trips', number(itinerary.trips.length)], ['Distance', distance(total('distance_m'))], ['On the move', duration(total('duration_s'))]], 'figures'),
+      facts([['Trips', number(itinerary.trips.length)], ['Distance', distance(total('metres'))], ['On the move', duration(total('seconds'))]], 'figures'),
       itinerary.jumps > 0 && h('small', {}, `Left out as impossible jumps: ${counted(itinerary.jumps, 'point')}.`),
       !track.whole && note(`There are over ${number(MOST_POINTS)} points in this time, so the track is simplified to within 25 m.`),
       h('ol', { class: 'timeline' }, legs.slice(0, MOST_LISTED).map((leg) => timelineLeg(leg, () => focus(leg)))),
@@ -77,8 +77,8 @@ export async function vehicleView({ root, params, signal }) {
  * @param {() => void} choose
  */
 function timelineLeg(leg, choose) {
-  const isTrip = 'distance_m' in leg;
+  const isTrip = 'metres' in leg;
   return h('li', { class: isTrip ? 'busy' : 'idle' },
-    button([isTrip ? `Trip of ${distance(leg.distance_m)}` : 'Stop', h('small', {}, duration(leg.duration_s)), h('time', { datetime: leg.start }, clock(leg.start))], choose, { title: dateTime(leg.start) }),
+    button([isTrip ? `Trip of ${distance(leg.metres)}` : 'Stop', h('small', {}, duration(leg.seconds)), h('time', { datetime: leg.start }, clock(leg.start))], choose, { title: dateTime(leg.start) }),
     isTrip && h('p', {}, `${speed(leg.mean_speed_kmh)} on average, ${speed(leg.max_speed_kmh)} at most`));
 }

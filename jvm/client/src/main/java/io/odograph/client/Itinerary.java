@@ -10,8 +10,8 @@ public record Itinerary(List<Trip> trips, List<Stop> stops, int jumps) {
 
   public record Trip(
       Instant start, Instant end, Place origin, Place destination,
-      @JsonProperty("distance_m") double metres, @JsonProperty("duration_s") double seconds,
+      double metres, double seconds,
       @JsonProperty("mean_speed_kmh") double meanSpeed, @JsonProperty("max_speed_kmh") double maxSpeed, int points) {}
 
-  public record Stop(Instant start, Instant end, double lon, double lat, @JsonProperty("duration_s") double seconds, int points) {}
+  public record Stop(Instant start, Instant end, double lon, double lat, double seconds, int points) {}
 }

@@ -1,7 +1,6 @@
 package io.odograph.client;
 
-import com.fasterxml.jackson.annotation.JsonProperty;
 import java.time.Instant;
 
 /** One stay of an id in an area. left is null if no point outside followed it. */
-public record Visit(String id, Instant entered, Instant lastSeen, Instant left, @JsonProperty("duration_s") double seconds, int points) {}
+public record Visit(String id, Instant entered, Instant lastSeen, Instant left, double seconds, int points) {}
