@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -114,5 +112,5 @@ func (c *comparison) addRatios(name string, measured [3]float64, moreIsBetter bo
 		}
 	}
 	c.ratios.Add(cells...)
-	fmt.Fprintln(os.Stderr, slices.Concat([]any{"   "}, cells)...)
+	rig.Progress("%s: %.4g", name, measured)
 }

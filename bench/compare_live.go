@@ -50,8 +50,8 @@ func (c *comparison) compareLiveWrites(ctx context.Context) error {
 	batches := liveBatches(options, ticks)
 	points := float64(len(batches) * liveBatchVehicles)
 
-	// With the default delay the run would be over before the packer began.
-	packing, err := c.rig.StartServer(ctx, c.hbase.URL, "--pack-delay=10s")
+	// With the default delay the writes could be over before the packer began.
+	packing, err := c.rig.StartServer(ctx, c.hbase.URL, "--pack-delay=15s")
 	if err != nil {
 		return err
 	}

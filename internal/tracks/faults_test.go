@@ -3,6 +3,7 @@ package tracks_test
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -53,7 +54,7 @@ func TestAFailedWriteCanBeRepeated(t *testing.T) {
 func TestAFailedPackingLosesNothingAndIsFinishedLater(t *testing.T) {
 	f := newFixture(t)
 	for _, fault := range append(kvtest.Failures(), kvtest.Resent) {
-		f.atEveryCall(14, func(call int) int {
+		f.atEveryCall(13, func(call int) int {
 			want := f.writeTicks(1, 3)
 			f.store.Reset()
 			f.store.FailCall(call, fault)
@@ -171,5 +172,43 @@ func TestAFailedEraseCanBeRepeated(t *testing.T) {
 			f.expect(fmt.Sprint(fault, " at call ", call), want)
 			return calls
 		})
+	}
+}
+
+func TestWritesThatWaitShareOnePutAndItsFate(t *testing.T) {
+	f := newFixture(t)
+	for _, failing := range []bool{false, true} {
+		f.nextDay()
+		want := f.writeTicks(1, 1)
+		const writers = 12
+		var started sync.WaitGroup
+		started.Add(writers)
+		f.store.Reset()
+		f.store.FailWhen(func(kvtest.Call) kvtest.Fault {
+			started.Wait()
+			time.Sleep(20 * time.Millisecond) // A slow store, behind which the others queue.
+			return map[bool]kvtest.Fault{false: kvtest.None, true: kvtest.Before}[failing]
+		})
+		results := make(chan error)
+		for second := range writers {
+			points := f.tick(1, second)
+			if !failing {
+				want = append(want, points...)
+			}
+			go func() {
+				started.Done()
+				results <- f.tracks.Write(f.ctx, f.ds, schema.BatchOf(points...))
+			}()
+		}
+		for range writers {
+			if err := <-results; (err != nil) != failing {
+				t.Errorf("with a failing store (%v), a write gives %v", failing, err)
+			}
+		}
+		if calls := f.store.Calls(); !failing && calls >= 3*writers {
+			t.Errorf("%d writes made %d calls", writers, calls)
+		}
+		f.store.Reset()
+		f.expect("after joined writes", want)
 	}
 }

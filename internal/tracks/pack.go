@@ -109,14 +109,14 @@ func (r *round) packRows(ctx context.Context, index schema.Index, keys []string)
 // plan lists rows and chooses their rewrites. It stores the entries for later settling
 // first, so that a crash cannot leave an interim block without one.
 func (r *round) plan(ctx context.Context, table pointTable, keys []string) ([]rewrite, error) {
-	rows, err := table.list(ctx, keys)
+	rows, whole, err := table.inspect(ctx, keys)
 	if err != nil {
 		return nil, err
 	}
 	now := r.packer.tracks.now()
 	var planned []rewrite
 	var later workEntries
-	for _, row := range rows {
+	for i, row := range rows {
 		bucket, keyErr := table.bucketOf(row.Key)
 		blocks, err := blocksOf(row)
 		if err := errors.Join(keyErr, err); err != nil {
@@ -132,7 +132,11 @@ func (r *round) plan(ctx context.Context, table pointTable, keys []string) ([]re
 		if p.settleLater {
 			later.add(schema.Settling, settleTime(row.Key, bucket, now), schema.WorkRow{Index: table.index, Key: string(row.Key)})
 		}
-		planned = append(planned, rewrites(row.Key, p.merge, p.kind)...)
+		runs := rewrites(row.Key, p.merge, p.kind)
+		if whole[i] && len(runs) > 0 { // Any later run must read the guard that the first leaves.
+			runs[0].fetched, runs[0].guard = true, row.Value([]byte(schema.GuardQualifier))
+		}
+		planned = append(planned, runs...)
 	}
 	return planned, later.put(ctx, r.packer.tracks.table(r.dataset, r.dataset.Tables().Work))
 }

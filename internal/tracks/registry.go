@@ -30,10 +30,9 @@ type registeredCells struct {
 }
 
 type cellDay struct {
-	namespace, dataset string
-	generation         int
-	day                int64
-	cell               geo.Cell
+	dataset datasetID
+	day     int64
+	cell    geo.Cell
 }
 
 // register records the coarse cells and days of some geo rows.
@@ -44,7 +43,7 @@ func (s *Service) register(ctx context.Context, ds catalog.Dataset, geoRows []kv
 		if err != nil {
 			return err
 		}
-		fresh[cellDay{ds.Namespace, ds.Name, ds.Generation, bucket.From / schema.DayMillis, cell.Parent(ds.Layout.CoarsePrecision())}] = struct{}{}
+		fresh[cellDay{idOf(ds), bucket.From / schema.DayMillis, cell.Parent(ds.Layout.CoarsePrecision())}] = struct{}{}
 	}
 	r := &s.registered
 	r.mu.Lock()

@@ -24,6 +24,9 @@ type rewrite struct {
 	key    []byte
 	blocks []block
 	kind   schema.BlockKind
+	// fetched says that the blocks have their values, and were read together with guard.
+	fetched bool
+	guard   []byte
 }
 
 // rewrites cuts the blocks of a row into runs that fit in memory.
@@ -34,7 +37,7 @@ func rewrites(key []byte, blocks []block, kind schema.BlockKind) []rewrite {
 		for ; n < len(blocks) && n < rewriteBlocks && points < rewritePoints; n++ {
 			points += blocks[n].Points
 		}
-		runs, blocks = append(runs, rewrite{key, blocks[:n], kind}), blocks[n:]
+		runs, blocks = append(runs, rewrite{key: key, blocks: blocks[:n], kind: kind}), blocks[n:]
 	}
 	return runs
 }
@@ -72,6 +75,7 @@ func (w *rewriter) run(ctx context.Context, all []rewrite) error {
 		if err := w.runTogether(ctx, all[:n]); err != nil {
 			return err
 		}
+		clear(all[:n]) // Lets go of the fetched bytes.
 		all = all[n:]
 	}
 	return nil
@@ -80,25 +84,20 @@ func (w *rewriter) run(ctx context.Context, all []rewrite) error {
 func (w *rewriter) runTogether(ctx context.Context, group []rewrite) error {
 	ctx, cancel := context.WithTimeout(ctx, rewriteTimeout)
 	defer cancel()
-	guard := []byte(schema.GuardQualifier)
-	gets := make([]kv.Get, len(group))
-	for i, r := range group {
-		gets[i] = kv.Get{Key: r.key, Columns: kv.Columns{Names: append(qualifiersOf(r.blocks), guard)}}
-	}
-	rows, err := w.table.Get(ctx, gets...)
-	if err != nil {
+	if err := w.fetch(ctx, group); err != nil {
 		return err
 	}
 	var swaps []kv.Swap
 	var replaced []kv.Deletion
-	for i, row := range rows {
-		cells, read, err := w.replacement(ctx, group[i], row)
+	for _, r := range group {
+		cells, read, err := w.replacement(ctx, r)
 		if err != nil {
 			return err
 		}
 		if len(read) > 0 {
-			swaps = append(swaps, kv.Swap{Row: kv.Row{Key: row.Key, Cells: append(cells, newGuard(w.now()))}, Guard: guard, Expected: row.Value(guard)})
-			replaced = append(replaced, kv.Deletion{Key: row.Key, Qualifiers: qualifiersOf(read)})
+			guard := newGuard(w.now())
+			swaps = append(swaps, kv.Swap{Row: kv.Row{Key: r.key, Cells: append(cells, guard)}, Guard: guard.Qualifier, Expected: r.guard})
+			replaced = append(replaced, kv.Deletion{Key: r.key, Qualifiers: qualifiersOf(read)})
 		}
 	}
 	if len(swaps) == 0 {
@@ -123,15 +122,34 @@ func (w *rewriter) runTogether(ctx context.Context, group []rewrite) error {
 	return w.table.Delete(ctx, deletions...)
 }
 
-// replacement returns the new cells for a fetched row and the blocks that they stand for; none to leave it alone.
-func (w *rewriter) replacement(ctx context.Context, r rewrite, row kv.Row) (cells []kv.Cell, read []block, err error) {
-	if read, err = blocksOf(row); err != nil {
-		return nil, nil, err
+// fetch reads the blocks that were only listed, each row's together with its guard.
+// A rewrite that has lost a block meanwhile is left with none.
+func (w *rewriter) fetch(ctx context.Context, group []rewrite) error {
+	guard := []byte(schema.GuardQualifier)
+	var gets []kv.Get
+	var listed []*rewrite
+	for i := range group {
+		if r := &group[i]; !r.fetched {
+			gets, listed = append(gets, kv.Get{Key: r.key, Columns: kv.Columns{Names: append(qualifiersOf(r.blocks), guard)}}), append(listed, r)
+		}
 	}
-	if len(read) < len(r.blocks) {
-		w.disturbed[string(r.key)] = true
-		return nil, nil, nil
+	if len(gets) == 0 {
+		return nil
 	}
+	rows, err := w.table.Get(ctx, gets...)
+	for i := 0; err == nil && i < len(rows); i++ {
+		r, wanted := listed[i], len(listed[i].blocks)
+		r.guard = rows[i].Value(guard)
+		if r.blocks, err = blocksOf(rows[i]); len(r.blocks) < wanted {
+			w.disturbed[string(r.key)], r.blocks = true, nil
+		}
+	}
+	return err
+}
+
+// replacement returns the new cells for a fetched rewrite and the blocks that they stand for; none to leave the row alone.
+func (w *rewriter) replacement(ctx context.Context, r rewrite) (cells []kv.Cell, read []block, err error) {
+	read = r.blocks
 	if w.erasure != nil {
 		if read, err = w.erasure.prepare(ctx, &w.decoder, r.key, read); len(read) == 0 || err != nil {
 			return nil, nil, err
@@ -186,4 +204,37 @@ func (t pointTable) list(ctx context.Context, keys []string) ([]kv.Row, error) {
 		gets[i] = kv.Get{Key: []byte(key), Columns: kv.Columns{KeysOnly: true}}
 	}
 	return t.Get(ctx, gets...)
+}
+
+// inspect returns rows for the packer to judge, and says which came with their values. A track's row is mostly
+// small, and reading it whole costs less than listing it and then seeking each of its blocks.
+func (t pointTable) inspect(ctx context.Context, keys []string) (rows []kv.Row, whole []bool, err error) {
+	const wholeRowsAtOnce, wholeBytes = 64, 8 << 20
+	var large []string
+	for held := 0; t.index == schema.TrackIndex && len(keys) > 0 && held < wholeBytes; {
+		gets := make([]kv.Get, min(len(keys), wholeRowsAtOnce))
+		for i := range gets {
+			gets[i] = kv.Get{Key: []byte(keys[i]), Columns: kv.Columns{MaxCells: rowCells}}
+		}
+		fetched, err := t.Get(ctx, gets...)
+		if err != nil {
+			return nil, nil, err
+		}
+		for i, row := range fetched {
+			for _, cell := range row.Cells {
+				held += len(cell.Value)
+			}
+			if len(row.Cells) < rowCells {
+				rows, whole = append(rows, row), append(whole, true)
+			} else {
+				large = append(large, keys[i])
+			}
+		}
+		keys = keys[len(gets):]
+	}
+	if keys = append(large, keys...); len(keys) == 0 {
+		return rows, whole, nil
+	}
+	listed, err := t.list(ctx, keys)
+	return append(rows, listed...), append(whole, make([]bool, len(listed))...), err
 }

@@ -24,6 +24,7 @@ type Service struct {
 	now        func() time.Time
 	registered registeredCells
 	decoders   sync.Pool
+	queues     sync.Map // From datasetID to *writeQueue.
 }
 
 // New returns a service on a store.

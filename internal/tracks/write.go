@@ -20,6 +20,15 @@ func (s *Service) Write(ctx context.Context, ds catalog.Dataset, batch *schema.B
 	if err := CheckFloor(ds, batch.Samples[0].Time); err != nil {
 		return &fault.Error{Kind: fault.Invalid, Err: err}
 	}
+	store := func(ctx context.Context, batch *schema.Batch) error { return s.put(ctx, ds, batch) }
+	if batch.Len() > groupedPoints {
+		return store(ctx, batch)
+	}
+	return s.queueOf(ds).write(ctx, batch, store)
+}
+
+// put stores a sorted batch.
+func (s *Service) put(ctx context.Context, ds catalog.Dataset, batch *schema.Batch) error {
 	track, geo := s.points(ds, schema.TrackIndex), s.points(ds, schema.GeoIndex)
 	var encoder schema.BlockEncoder
 	trackRows, geoRows := track.looseRows(batch, &encoder), geo.looseRows(batch, &encoder)
