@@ -11,6 +11,7 @@ import (
 	"github.com/odograph/odograph/bench/rig"
 	"github.com/odograph/odograph/bench/rowperpoint"
 	"github.com/odograph/odograph/internal/kv/hbase"
+	"github.com/odograph/odograph/internal/server"
 )
 
 const baselineServerCommand = "serve-row-per-point"
@@ -21,17 +22,18 @@ func startBaselineServer(ctx context.Context, r *rig.Rig, store string) (*rig.Se
 	if err != nil {
 		return nil, err
 	}
-	server, err := r.NewServer(self, baselineServerCommand, store, r.Name())
+	baseline, err := r.NewServer(self, baselineServerCommand, store, r.Name())
 	if err != nil {
 		return nil, err
 	}
-	return server, server.Start(ctx)
+	return baseline, baseline.Start(ctx)
 }
 
 func newBaselineServerCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: baselineServerCommand, Hidden: true, PersistentPreRun: func(*cobra.Command, []string) {}}
 	listen, location, namespace := cmd.Flags().String("listen", "", ""), cmd.Flags().String("store", "", ""), cmd.Flags().String("namespace", "", "")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		defer server.HoldHeapFloor()()
 		store, err := hbase.Open(cmd.Context(), *location)
 		if err != nil {
 			return err
@@ -41,9 +43,9 @@ func newBaselineServerCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		server := &http.Server{Addr: *listen, Handler: handler, ReadHeaderTimeout: time.Minute}
-		context.AfterFunc(cmd.Context(), func() { _ = server.Close() })
-		return server.ListenAndServe()
+		web := &http.Server{Addr: *listen, Handler: handler, ReadHeaderTimeout: time.Minute}
+		context.AfterFunc(cmd.Context(), func() { _ = web.Close() })
+		return web.ListenAndServe()
 	}
 	return cmd
 }

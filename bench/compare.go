@@ -14,6 +14,7 @@ import (
 	"github.com/odograph/odograph/bench/rowperpoint"
 	"github.com/odograph/odograph/internal/kv"
 	"github.com/odograph/odograph/internal/kv/hbase"
+	"github.com/odograph/odograph/internal/server"
 	"github.com/odograph/odograph/schema"
 )
 
@@ -33,6 +34,7 @@ func newCompareCommand(r *rig.Rig) *cobra.Command {
 	all := []string{"city", "crowded", "live"}
 	parts := cmd.Flags().StringSlice("parts", all, "the parts to run")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		defer server.HoldHeapFloor()() // Or this process's collections would be timed, on every side.
 		ctx := cmd.Context()
 		c, err := startComparison(ctx, r)
 		if err != nil {

@@ -29,6 +29,8 @@ type header struct {
 	given map[string]int
 	// isTrack marks formats for the track of one thing, whose name, or else the file's, will do as an id.
 	isTrack bool
+	// shapes names the columns that the format declares to be geometries, which are never attributes.
+	shapes map[string]struct{}
 }
 
 // layout says which column is which field.
@@ -139,7 +141,7 @@ func (l *layout) extras(keptAs string) ([]extraColumn, error) {
 	var keys []string
 	uses := map[string]int{}
 	for column, name := range l.names {
-		if l.taken[column] || name == "" || l.isTable && unnamed.MatchString(name) {
+		if _, isShape := l.shapes[name]; isShape || l.taken[column] || name == "" || l.isTable && unnamed.MatchString(name) {
 			continue
 		}
 		if !utf8.ValidString(name) {

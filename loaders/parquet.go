@@ -3,6 +3,7 @@ package loaders
 import (
 	"context"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -55,7 +56,11 @@ func (r *reader) readParquet(ctx context.Context, source io.ReaderAt, size int64
 		}
 		names, converters = append(names, name), append(converters, convert)
 	}
-	read, err := r.newRows(r, header{names: names, isTable: true})
+	var geo struct{ Columns map[string]struct{} }
+	if metadata, isGeoParquet := file.Lookup("geo"); isGeoParquet {
+		_ = json.Unmarshal([]byte(metadata), &geo) // Without it, a geometry is still known by its bytes.
+	}
+	read, err := r.newRows(r, header{names: names, isTable: true, shapes: geo.Columns})
 	if err != nil {
 		return err
 	}

@@ -46,6 +46,13 @@ func (d *dictionary) intern(word string) uint32 {
 	return number
 }
 
+// expect spares an empty dictionary its growth up to some words.
+func (d *dictionary) expect(words int) {
+	if d.index == nil {
+		d.words, d.index = make([]string, 0, words), make(map[string]uint32, words)
+	}
+}
+
 func (d *dictionary) internBytes(word []byte) uint32 {
 	if number, known := d.index[string(word)]; known {
 		return number

@@ -5,10 +5,15 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
+	"sync"
 )
 
-// radixFrom is the size from which counting beats comparing.
-const radixFrom = 256
+const (
+	// insertionPoints is the most samples that are sorted by insertion rather than spread over bins.
+	insertionPoints = 24
+	// parallelPoints is the size from which work repays waking a second core.
+	parallelPoints = 16_000
+)
 
 // Compare orders two of the batch's samples as ComparePoints does.
 func (b *Batch) Compare(x, y Sample) int {
@@ -21,75 +26,142 @@ func (b *Batch) Compare(x, y Sample) int {
 	return cmp.Or(cmp.Compare(x.Lon, y.Lon), cmp.Compare(x.Lat, y.Lat), strings.Compare(b.attrs.words[x.Attrs], b.attrs.words[y.Attrs]))
 }
 
-// Normalize sorts the points as ComparePoints does and drops repeats. It is the one merge
-// function: writes, reads and the packer all use it.
+// Normalize sorts the points in place as ComparePoints does, and drops repeats. It is the one
+// merge function: writes, reads and the packer all use it.
 func (b *Batch) Normalize() {
-	switch {
-	case slices.IsSortedFunc(b.Samples, b.Compare):
-	case len(b.Samples) < radixFrom:
-		slices.SortFunc(b.Samples, b.Compare)
-	default:
-		b.radixSort()
+	if b.isNormal() {
+		return
 	}
+	s := sorters.Get().(*sorter)
+	defer sorters.Put(s)
+	s.rankIDs(b)
+	s.spare = slices.Grow(s.spare[:0], len(b.Samples))[:len(b.Samples)]
+	s.sort(b, b.Samples, s.spare, &s.bins)
 	b.Samples = slices.Compact(b.Samples)
 }
 
-func (b *Batch) radixSort() {
-	byRank := make([]uint32, len(b.ids.words))
-	for i := range byRank {
-		byRank[i] = uint32(i)
-	}
-	slices.SortFunc(byRank, func(x, y uint32) int { return strings.Compare(b.ids.words[x], b.ids.words[y]) })
-	rank := make([]uint32, len(byRank))
-	for i, id := range byRank {
-		rank[id] = uint32(i)
-	}
-	earliest, latest := b.Samples[0].Time, b.Samples[0].Time
-	for _, s := range b.Samples {
-		earliest, latest = min(earliest, s.Time), max(latest, s.Time)
-	}
-
-	from, to := b.Samples, make([]Sample, len(b.Samples))
-	from, to = radixPasses(from, to, uint64(len(rank)-1), func(s *Sample) uint64 { return uint64(rank[s.ID]) })
-	from, _ = radixPasses(from, to, uint64(latest-earliest), func(s *Sample) uint64 { return uint64(s.Time - earliest) })
-	for start := 0; start < len(from); {
-		end := start + 1
-		for end < len(from) && from[end].Time == from[start].Time && from[end].ID == from[start].ID {
-			end++
+func (b *Batch) isNormal() bool {
+	for i := 1; i < len(b.Samples); i++ {
+		if x, y := &b.Samples[i-1], &b.Samples[i]; x.Time >= y.Time && b.Compare(*x, *y) >= 0 {
+			return false
 		}
-		if end-start > 1 {
-			slices.SortFunc(from[start:end], b.Compare)
+	}
+	return true
+}
+
+var sorters = sync.Pool{New: func() any { return new(sorter) }}
+
+// sorter spreads samples over about as many bins as there are samples, by time or, where that is
+// the same, by id. Most bins are then all but sorted, and a crowded one is spread again.
+type sorter struct {
+	// rank gives each of the batch's ids its place among them.
+	rank, byRank, bins []uint32
+	spare              []Sample
+}
+
+func (s *sorter) rankIDs(b *Batch) {
+	n := len(b.ids.words)
+	s.rank, s.byRank = slices.Grow(s.rank[:0], n)[:n], slices.Grow(s.byRank[:0], n)[:n]
+	for i := range s.byRank {
+		s.byRank[i] = uint32(i)
+	}
+	slices.SortFunc(s.byRank, func(x, y uint32) int { return strings.Compare(b.ids.words[x], b.ids.words[y]) })
+	for i, id := range s.byRank {
+		s.rank[id] = uint32(i)
+	}
+}
+
+// sort uses spare, which is as long as samples, and bins as working memory.
+func (s *sorter) sort(b *Batch, samples, spare []Sample, bins *[]uint32) {
+	if len(samples) <= insertionPoints {
+		s.insert(b, samples, samples)
+		return
+	}
+	ends := s.spread(samples, spare, bins)
+	if ends == nil {
+		slices.SortFunc(samples, b.Compare)
+		return
+	}
+	if len(samples) < parallelPoints {
+		s.gather(b, samples, spare, 0, ends)
+		return
+	}
+	half, _ := slices.BinarySearch(ends, uint32(len(samples)/2))
+	var second sync.WaitGroup
+	second.Go(func() { s.gather(b, samples, spare, ends[half], ends[half+1:]) })
+	s.gather(b, samples, spare, 0, ends[:half+1])
+	second.Wait()
+}
+
+// spread copies samples into bins in spare, and returns where each ends; nil if all have one time and id.
+func (s *sorter) spread(samples, spare []Sample, bins *[]uint32) []uint32 {
+	low, high := samples[0].Time, samples[0].Time
+	for i := range samples {
+		low, high = min(low, samples[i].Time), max(high, samples[i].Time)
+	}
+	byID := low == high
+	key := func(sample *Sample) int64 {
+		if byID {
+			return int64(s.rank[sample.ID])
+		}
+		return sample.Time
+	}
+	if byID {
+		low, high = key(&samples[0]), key(&samples[0])
+		for i := range samples {
+			low, high = min(low, key(&samples[i])), max(high, key(&samples[i]))
+		}
+		if low == high {
+			return nil
+		}
+	}
+	shift := uint(max(bits.Len64(uint64(high-low))-bits.Len(uint(len(samples))), 0)) & 63
+	count := int(uint64(high-low)>>shift) + 1
+	ends := slices.Grow((*bins)[:0], count)[:count]
+	*bins = ends
+	clear(ends)
+	for i := range samples {
+		ends[uint64(key(&samples[i])-low)>>shift]++
+	}
+	var start uint32
+	for bin, size := range ends {
+		ends[bin], start = start, start+size
+	}
+	for i := range samples {
+		end := &ends[uint64(key(&samples[i])-low)>>shift]
+		spare[*end] = samples[i]
+		*end++
+	}
+	return ends
+}
+
+// gather sorts back into samples the bins of spare from start on. A run of small bins takes one pass.
+func (s *sorter) gather(b *Batch, samples, spare []Sample, start uint32, ends []uint32) {
+	var bins []uint32
+	run := start
+	for _, end := range ends {
+		if end-start > insertionPoints {
+			s.insert(b, samples[run:start], spare[run:start])
+			copy(samples[start:end], spare[start:end])
+			s.sort(b, samples[start:end], spare[start:end], &bins)
+			run = end
 		}
 		start = end
 	}
-	b.Samples = from
+	s.insert(b, samples[run:start], spare[run:start])
 }
 
-// radixPasses sorts stably by a key of at most maxKey, and returns the sorted slice and the spare one.
-func radixPasses(from, to []Sample, maxKey uint64, key func(*Sample) uint64) (sorted, spare []Sample) {
-	const maxDigitBits = 12
-	keyBits := bits.Len64(maxKey)
-	if keyBits == 0 {
-		return from, to
+// insert is an insertion sort from one slice to another, or to itself.
+func (s *sorter) insert(b *Batch, to, from []Sample) {
+	for i := range from {
+		next, at := from[i], i
+		for ; at > 0; at-- {
+			last := &to[at-1]
+			if last.Time < next.Time || last.Time == next.Time && (s.rank[last.ID] < s.rank[next.ID] || last.ID == next.ID && b.Compare(*last, next) <= 0) {
+				break
+			}
+			to[at] = *last
+		}
+		to[at] = next
 	}
-	passes := (keyBits + maxDigitBits - 1) / maxDigitBits
-	digitBits := (keyBits + passes - 1) / passes
-	digits, starts := make([]uint16, len(from)), make([]uint32, 1<<digitBits)
-	for shift := 0; shift < keyBits; shift += digitBits {
-		clear(starts)
-		for i := range from {
-			digits[i] = uint16(key(&from[i]) >> shift & uint64(len(starts)-1))
-			starts[digits[i]]++
-		}
-		var start uint32
-		for digit, count := range starts {
-			starts[digit], start = start, start+count
-		}
-		for i, digit := range digits {
-			to[starts[digit]] = from[i]
-			starts[digit]++
-		}
-		from, to = to, from
-	}
-	return from, to
 }

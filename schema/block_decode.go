@@ -4,13 +4,16 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
+
+	"github.com/odograph/odograph/internal/geo"
 )
 
 // Selection says which points of a block to keep.
 type Selection struct {
 	Span Interval
 	// Area, IDs and Where keep everything when they are nil.
-	Area  interface{ Contains(lon, lat int32) bool }
+	Area  geo.Shape
 	IDs   func(id string) bool
 	Where Filter
 }
@@ -32,11 +35,14 @@ func (r *reader) header() (int, error) {
 	return int(points), r.err
 }
 
+var decoders = sync.Pool{New: func() any { return new(BlockDecoder) }}
+
 // DecodeBlock returns all the points of a block, in its order. It checks the block's structure;
 // for one from outside, Batch.CheckText checks its ids and attributes.
 func DecodeBlock(block []byte) (*Batch, error) {
-	b := new(Batch)
-	if err := new(BlockDecoder).Append(b, block, nil); err != nil {
+	b, decoder := new(Batch), decoders.Get().(*BlockDecoder)
+	defer decoders.Put(decoder)
+	if err := decoder.Append(b, block, nil); err != nil {
 		return nil, err
 	}
 	return b, nil
@@ -45,6 +51,10 @@ func DecodeBlock(block []byte) (*Batch, error) {
 // BlockDecoder reads blocks, and keeps its working memory from one to the next.
 // The zero value is ready for use.
 type BlockDecoder struct {
+	selection *Selection
+	columns   struct{ times, lons, lats, ids, attrs columnReader }
+	// left counts the points after the piece that the next five fields hold.
+	left                          int
 	times, lons, lats, ids, attrs []int64
 	kept                          []int32
 	idWords, values               wordList
@@ -52,6 +62,9 @@ type BlockDecoder struct {
 	idNumbers, attrNumbers        []uint32
 	word                          []byte
 }
+
+// piecePoints is how many points are decoded at a time: a stored block, which stays in the processor's cache.
+const piecePoints = 4096
 
 // Marks in idNumbers and attrNumbers, which otherwise hold the batch's numbers.
 const (
@@ -61,53 +74,106 @@ const (
 
 // Append adds to a batch the selected points of a block; all of them for a nil selection.
 func (d *BlockDecoder) Append(b *Batch, block []byte, selection *Selection) error {
-	r := reader{data: block}
-	n, err := r.header()
-	if err != nil || n == 0 && len(r.data) == 0 {
+	if some, err := d.Open(block, selection); !some {
 		return err
 	}
-	d.times, d.lons, d.lats = r.column(d.times, n), r.column(d.lons, n), r.column(d.lats, n)
-	if d.keep(selection); r.err == nil && len(d.kept) == 0 && n > 0 {
-		return nil
+	return d.AppendOpened(b)
+}
+
+// Open is the larger half of Append, and needs no batch, so that goroutines that share one can do it
+// side by side. It says whether any point may be selected.
+func (d *BlockDecoder) Open(block []byte, selection *Selection) (some bool, err error) {
+	r, c := reader{data: block}, &d.columns
+	n, err := r.header()
+	if err != nil || n == 0 && len(r.data) == 0 {
+		return false, err
 	}
-	d.ids, d.attrs = r.column(d.ids, n), r.column(d.attrs, n)
+	d.selection, d.left = selection, n
+	c.times, c.lons, c.lats = r.openColumn(n), r.openColumn(n), r.openColumn(n)
+	if d.nextPlaces(); r.err == nil && len(d.kept) == 0 && d.left == 0 && n > 0 {
+		return false, nil
+	}
+	c.ids, c.attrs = r.openColumn(n), r.openColumn(n)
 	d.idWords.read(&r, n)
 	d.sets.read(&r, n, &d.values)
 	if r.err != nil || len(r.data) > 0 {
-		return ErrDamagedBlock
+		return false, ErrDamagedBlock
 	}
+	d.nextNumbers()
 	d.idNumbers, d.attrNumbers = allUnseen(d.idNumbers, d.idWords.len()), allUnseen(d.attrNumbers, len(d.sets.ends))
-	b.Samples = slices.Grow(b.Samples, len(d.kept))
+	return true, nil
+}
+
+// AppendOpened adds to a batch the selected points of the block that Open has just accepted.
+func (d *BlockDecoder) AppendOpened(b *Batch) error {
+	if more := len(d.kept) + d.left; more > cap(b.Samples)-len(b.Samples) {
+		b.Samples = slices.Grow(b.Samples, max(more, len(b.Samples)))
+	}
+	b.ids.expect(min(len(d.idNumbers), len(d.kept)))
+	for {
+		if err := d.appendPiece(b); err != nil || d.left == 0 {
+			return err
+		}
+		d.nextPlaces()
+		d.nextNumbers()
+	}
+}
+
+// nextPlaces decodes the times and positions of the next piece, and lists the points that pass.
+func (d *BlockDecoder) nextPlaces() {
+	n, c := min(d.left, piecePoints), &d.columns
+	d.times, d.lons, d.lats, d.left = c.times.next(d.times, n), c.lons.next(d.lons, n), c.lats.next(d.lats, n), d.left-n
+	span, all := Interval{}, d.selection == nil
+	if !all {
+		span = d.selection.Span
+	}
+	kept, count := slices.Grow(d.kept[:0], n)[:n], 0
+	for i, t := range d.times {
+		if kept[count] = int32(i); all || span.Contains(t) {
+			count++
+		}
+	}
+	if d.kept = kept[:count]; !all && d.selection.Area != nil {
+		d.kept = geo.KeepInside(d.selection.Area, d.kept, d.lons, d.lats)
+	}
+}
+
+func (d *BlockDecoder) nextNumbers() {
+	d.ids, d.attrs = d.columns.ids.next(d.ids, len(d.times)), d.columns.attrs.next(d.attrs, len(d.times))
+}
+
+func (d *BlockDecoder) appendPiece(b *Batch) error {
+	n := len(d.times)
+	times, lons, lats, ids, attrs, idNumbers, attrNumbers := d.times, d.lons[:n], d.lats[:n], d.ids[:n], d.attrs[:n], d.idNumbers, d.attrNumbers
+	samples, count := b.Samples[:len(b.Samples)+len(d.kept)], len(b.Samples)
 	for _, i := range d.kept {
-		id, set, lon, lat := uint64(d.ids[i]), uint64(d.attrs[i]), d.lons[i], d.lats[i]
-		if id >= uint64(len(d.idNumbers)) || set >= uint64(len(d.attrNumbers)) || lon != int64(int32(lon)) || lat != int64(int32(lat)) {
+		id, set, lon, lat := uint64(ids[i]), uint64(attrs[i]), lons[i], lats[i]
+		if id >= uint64(len(idNumbers)) || set >= uint64(len(attrNumbers)) || lon != int64(int32(lon)) || lat != int64(int32(lat)) {
 			return ErrDamagedBlock
 		}
-		if d.idNumbers[id] == unseen {
-			d.idNumbers[id] = d.internID(b, int(id), selection)
-		}
-		if d.idNumbers[id] == unwanted {
+		if idNumbers[id]|attrNumbers[set] >= unwanted && !d.intern(b, int(id), int(set)) {
 			continue
 		}
-		if d.attrNumbers[set] == unseen {
-			d.attrNumbers[set] = d.internAttrs(b, int(set), selection)
-		}
-		if d.attrNumbers[set] != unwanted {
-			b.Samples = append(b.Samples, Sample{Time: d.times[i], Lon: int32(lon), Lat: int32(lat), ID: d.idNumbers[id], Attrs: d.attrNumbers[set]})
-		}
+		s := &samples[count]
+		s.Time, s.Lon, s.Lat, s.ID, s.Attrs = times[i], int32(lon), int32(lat), idNumbers[id], attrNumbers[set]
+		count++
 	}
+	b.Samples = samples[:count]
 	return nil
 }
 
-// keep lists the points that pass in time and place.
-func (d *BlockDecoder) keep(selection *Selection) {
-	kept := slices.Grow(d.kept[:0], len(d.times))
-	for i, t := range d.times {
-		if selection == nil || selection.Span.Contains(t) && (selection.Area == nil || selection.Area.Contains(int32(d.lons[i]), int32(d.lats[i]))) {
-			kept = append(kept, int32(i))
-		}
+// intern gives an id and a set of attributes their numbers in the batch, and says whether both are wanted.
+func (d *BlockDecoder) intern(b *Batch, id, set int) bool {
+	if d.idNumbers[id] == unseen {
+		d.idNumbers[id] = d.internID(b, id, d.selection)
 	}
-	d.kept = kept
+	if d.idNumbers[id] == unwanted {
+		return false
+	}
+	if d.attrNumbers[set] == unseen {
+		d.attrNumbers[set] = d.internAttrs(b, set, d.selection)
+	}
+	return d.attrNumbers[set] != unwanted
 }
 
 func (d *BlockDecoder) internID(b *Batch, id int, selection *Selection) uint32 {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // BlockMediaType names the block codec in Content-Type and Accept.
@@ -23,11 +24,20 @@ const (
 )
 
 // EncodeBlock returns all of a batch as one block, in the batch's order.
-func EncodeBlock(b *Batch) []byte { return new(BlockEncoder).Append(nil, b, b.Samples) }
+func EncodeBlock(b *Batch) []byte {
+	const usualPointBytes, usualWordBytes = 8, 8
+	encoder := encoders.Get().(*BlockEncoder)
+	defer encoders.Put(encoder)
+	return encoder.Append(make([]byte, 0, 64+usualPointBytes*b.Len()+usualWordBytes*len(b.ids.words)), b, b.Samples)
+}
+
+var encoders = sync.Pool{New: func() any { return new(BlockEncoder) }}
 
 // BlockEncoder writes blocks, and keeps its working memory from one to the next.
 // The zero value is ready for use.
 type BlockEncoder struct {
+	places     placeEncoder
+	rest       []byte
 	column     []int64
 	ids, attrs renumbering
 	words      []string
@@ -73,23 +83,40 @@ func (e *BlockEncoder) Append(dst []byte, b *Batch, samples []Sample) []byte {
 	if len(samples) == 0 {
 		return dst
 	}
+	if len(samples) < parallelPoints {
+		return e.appendRest(e.places.append(dst, samples), b, samples)
+	}
+	var rest sync.WaitGroup
+	rest.Go(func() { e.rest = e.appendRest(e.rest[:0], b, samples) })
+	withPlaces := e.places.append(dst, samples)
+	rest.Wait()
+	return append(withPlaces, e.rest...)
+}
+
+// placeEncoder writes the columns of time, longitude and latitude.
+type placeEncoder struct{ times, lons, lats []int64 }
+
+func (e *placeEncoder) append(dst []byte, samples []Sample) []byte {
+	n := len(samples)
+	times, lons, lats := slices.Grow(e.times[:0], n)[:n], slices.Grow(e.lons[:0], n)[:n], slices.Grow(e.lats[:0], n)[:n]
+	for i := range samples {
+		s := &samples[i]
+		times[i], lons[i], lats[i] = s.Time, int64(s.Lon), int64(s.Lat)
+	}
+	e.times, e.lons, e.lats = times, lons, lats
+	return appendColumn(appendColumn(appendColumn(dst, times), lons), lats)
+}
+
+// appendRest writes the ids and the attributes.
+func (e *BlockEncoder) appendRest(dst []byte, b *Batch, samples []Sample) []byte {
 	e.ids.reset(len(b.ids.words))
 	e.attrs.reset(len(b.attrs.words))
 	column := e.scratch(len(samples))
-	for i, s := range samples {
-		column[i] = s.Time
-		e.ids.use(s.ID)
-		e.attrs.use(s.Attrs)
+	for i := range samples {
+		column[i] = int64(samples[i].ID)
+		e.ids.use(samples[i].ID)
+		e.attrs.use(samples[i].Attrs)
 	}
-	dst = appendColumn(dst, column)
-	for i, s := range samples {
-		column[i] = int64(s.Lon)
-	}
-	dst = appendColumn(dst, column)
-	for i, s := range samples {
-		column[i] = int64(s.Lat)
-	}
-	dst = appendColumn(dst, column)
 
 	// Sorted ids repeat from block to block, which the store's compression makes use of.
 	slices.SortFunc(e.ids.used, func(x, y uint32) int { return strings.Compare(b.ids.words[x], b.ids.words[y]) })
@@ -97,12 +124,12 @@ func (e *BlockEncoder) Append(dst []byte, b *Batch, samples []Sample) []byte {
 	for i, number := range e.ids.used {
 		e.ids.local[number], e.words = uint32(i+1), append(e.words, b.ids.words[number])
 	}
-	for i, s := range samples {
-		column[i] = int64(e.ids.local[s.ID] - 1)
+	for i, id := range column {
+		column[i] = int64(e.ids.local[id] - 1)
 	}
 	dst = appendColumn(dst, column)
-	for i, s := range samples {
-		column[i] = int64(e.attrs.local[s.Attrs] - 1)
+	for i := range samples {
+		column[i] = int64(e.attrs.local[samples[i].Attrs] - 1)
 	}
 	dst = appendColumn(dst, column)
 	return e.appendAttrSets(e.appendWords(dst, e.words), b)

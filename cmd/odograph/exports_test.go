@@ -28,7 +28,9 @@ func TestExportCommand(t *testing.T) {
 	if !strings.Contains(out, `"rows":1,"files":1`) || !strings.Contains(messages, "The files are in "+folder) {
 		t.Errorf("export printed %q and %q", out, messages)
 	}
-	run("", "load points out --dataset copy")
+	if _, messages = run("", "load points out --dataset copy"); strings.Contains(messages, "geometry") {
+		t.Errorf("the geometry is no attribute, but load says %q", messages)
+	}
 	if got, _ := run("", "query --dataset copy --bbox 0,0,2,2 --format ndjson"); got != `{"id":"a","time":"2008-05-20T10:00:00Z","lon":1,"lat":1,"attrs":{"occupied":1}}`+"\n" {
 		t.Errorf("the export loaded back as %q", got)
 	}

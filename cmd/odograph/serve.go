@@ -29,6 +29,7 @@ const (
 // serveOptions is the command line of serve and demo.
 type serveOptions struct {
 	listen, store       string
+	pprofListen         string
 	tlsCert, tlsKey     string
 	logLevel, logFormat string
 	allowHosts          []string
@@ -59,6 +60,7 @@ func addServeFlags(flags *pflag.FlagSet) *serveOptions {
 	flags.StringSliceVar(&o.allowHosts, "allow-host", nil, "a `NAME` beside localhost by which a server without keys may be called on loopback")
 	flags.StringVar(&o.logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&o.logFormat, "log-format", "text", "text or json")
+	flags.StringVar(&o.pprofListen, "pprof-listen", "", "serve Go's profiler at /debug/pprof/ on this loopback `ADDRESS`")
 	flags.BoolVar(&config.Pack, "pack", config.Pack, "pack in the background")
 	flags.DurationVar(&config.Packing.Delay, "pack-delay", config.Packing.Delay, "how long written blocks wait for the packer")
 	flags.IntVar(&config.Packing.Rate, "pack-rate", config.Packing.Rate, "the most blocks a second that the packer merges")
@@ -86,6 +88,14 @@ func (o *serveOptions) serve(cmd *cobra.Command, alongside func(ctx context.Cont
 		return err
 	}
 	slog.SetDefault(o.config.Log)
+	defer server.HoldHeapFloor()()
+	if o.pprofListen != "" {
+		stop, err := serveProfiles(o.pprofListen)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = stop() }()
+	}
 	listener, url, err := o.openListener()
 	if err != nil {
 		return err

@@ -53,7 +53,7 @@ type taskCommands struct{ flags *clientFlags }
 // calls makes a command call run with a client.
 func (g taskCommands) calls(cmd *cobra.Command, run func(c *client.Client, args []string) error) *cobra.Command {
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		c, err := g.flags.client()
+		c, err := g.flags.operatorClient()
 		if err != nil {
 			return err
 		}

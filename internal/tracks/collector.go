@@ -17,9 +17,9 @@ const pagePatience = 10 * time.Second
 type collector struct {
 	page Page
 	// whole asks for ErrTooMany rather than for a first page.
-	whole    bool
-	decoders *sync.Pool
-	began    time.Time
+	whole bool
+	pools *readPools
+	began time.Time
 
 	mu    sync.Mutex
 	batch *schema.Batch
@@ -29,8 +29,18 @@ type collector struct {
 	sorted    bool
 }
 
+// readPools keeps working memory from one read to the next, since growing it costs more than decoding into it.
+type readPools struct{ decoders, samples sync.Pool }
+
+func newReadPools() *readPools {
+	return &readPools{
+		decoders: sync.Pool{New: func() any { return new(schema.BlockDecoder) }},
+		samples:  sync.Pool{New: func() any { return new([]schema.Sample) }},
+	}
+}
+
 func (s *Service) newCollector(ds catalog.Dataset, q Query, page Page) *collector {
-	c := &collector{page: page, decoders: &s.decoders, began: time.Now(), batch: new(schema.Batch)}
+	c := &collector{page: page, pools: s.pools, began: time.Now(), batch: &schema.Batch{Samples: *s.pools.samples.Get().(*[]schema.Sample)}}
 	c.selection = schema.Selection{Span: ds.Visible(q.Span), Area: q.Shape, Where: q.Where}
 	if after := page.After; after != nil && page.Descending {
 		c.selection.Span.To = min(c.selection.Span.To, after.Time+1)
@@ -50,15 +60,20 @@ func (c *collector) wanted(span schema.Interval) schema.Interval {
 // add takes the points of a block that lie in a window of time.
 func (c *collector) add(block []byte, window schema.Interval) error {
 	c.mu.Lock()
-	defer c.mu.Unlock()
 	selection := c.selection
+	c.mu.Unlock()
 	if selection.Span = selection.Span.Intersect(window); selection.Span.Empty() {
 		return nil
 	}
-	decoder := c.decoders.Get().(*schema.BlockDecoder)
-	defer c.decoders.Put(decoder)
+	decoder := c.pools.decoders.Get().(*schema.BlockDecoder)
+	defer c.pools.decoders.Put(decoder)
+	if some, err := decoder.Open(block, &selection); !some {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	before := c.batch.Len()
-	if err := decoder.Append(c.batch, block, &selection); err != nil {
+	if err := decoder.AppendOpened(c.batch); err != nil {
 		return err
 	}
 	if c.page.After != nil && selection.Span.Contains(c.page.After.Time) {
@@ -107,9 +122,11 @@ func (c *collector) trim() {
 	}
 	c.page.Limit = c.batch.Len()
 	first, last, dropped := all.Samples[0], all.Samples[c.page.Limit-1], all.Samples[c.page.Limit]
+	earlier := c.next
 	c.next = &Position{Time: last.Time, ID: all.IDs()[last.ID], Lon: last.Lon, Lat: last.Lat, Window: max(last.Time-first.Time, 1)}
 	// A cursor carries attributes, which may be long, only when they are needed to tell two records apart.
-	if dropped.Attrs = last.Attrs; dropped == last {
+	// The other record may have been dropped by an earlier trim.
+	if dropped.Attrs = last.Attrs; dropped == last || earlier != nil && earlier.Tied && earlier.Time == last.Time {
 		c.next.Tied, c.next.Attrs = true, all.AttrsOf(last)
 	}
 	if c.page.Descending {
@@ -140,5 +157,8 @@ func (c *collector) done(window schema.Interval) bool {
 
 func (c *collector) result() Result {
 	c.trim()
+	gathered := c.batch.Samples
+	c.batch.Samples, gathered = slices.Clone(gathered), gathered[:0]
+	c.pools.samples.Put(&gathered)
 	return Result{Points: c.batch, Next: c.next}
 }

@@ -97,7 +97,11 @@ func (t pointTable) collectDays(ctx context.Context, days map[schema.Interval][]
 		for taken := 0; taken < atOnce && len(buckets) > 0 && len(gets) < trackGets; taken, buckets = taken+1, buckets[1:] {
 			bucket := buckets[0]
 			window = schema.Interval{From: min(window.From, bucket.From), To: max(window.To, bucket.To)}
-			prefixes := t.buckets.BlockPrefixes(bucket, c.selection.Span, nil)
+			// A filter costs the store more than it saves when a whole bucket's length is wanted anyway.
+			var prefixes [][]byte
+			if span := c.selection.Span; span.To-span.From < t.buckets.BucketMillis {
+				prefixes = t.buckets.BlockPrefixes(bucket, span, nil)
+			}
 			for _, key := range days[bucket] {
 				gets = append(gets, kv.Get{Key: key, Columns: kv.Columns{Prefixes: prefixes}})
 			}

@@ -23,13 +23,13 @@ type Service struct {
 	store      kv.Store
 	now        func() time.Time
 	registered registeredCells
-	decoders   sync.Pool
+	pools      *readPools
 	queues     sync.Map // From datasetID to *writeQueue.
 }
 
 // New returns a service on a store.
 func New(store kv.Store, now func() time.Time) *Service {
-	return &Service{store: store, now: now, decoders: sync.Pool{New: func() any { return new(schema.BlockDecoder) }}}
+	return &Service{store: store, now: now, pools: newReadPools()}
 }
 
 // pointTable is a dataset's track table or its geo table.
