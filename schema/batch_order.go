@@ -6,14 +6,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
-const (
-	// insertionPoints is the most samples that are sorted by insertion rather than spread over bins.
-	insertionPoints = 24
-	// parallelPoints is the size from which work repays waking a second core.
-	parallelPoints = 16_000
-)
+// insertionPoints is the most samples that are sorted by insertion rather than spread over bins.
+const insertionPoints = 24
 
 // Compare orders two of the batch's samples as ComparePoints does.
 func (b *Batch) Compare(x, y Sample) int {
@@ -36,8 +33,9 @@ func (b *Batch) Normalize() {
 	defer sorters.Put(s)
 	s.rankIDs(b)
 	s.spare = slices.Grow(s.spare[:0], len(b.Samples))[:len(b.Samples)]
-	s.sort(b, b.Samples, s.spare, &s.bins)
-	b.Samples = slices.Compact(b.Samples)
+	if s.sort(b, b.Samples, s.spare, &s.bins); s.sawTie.Swap(false) {
+		b.Samples = slices.Compact(b.Samples)
+	}
 }
 
 func (b *Batch) isNormal() bool {
@@ -57,6 +55,8 @@ type sorter struct {
 	// rank gives each of the batch's ids its place among them.
 	rank, byRank, bins []uint32
 	spare              []Sample
+	// sawTie says that two samples had one time and id, and so may be repeats.
+	sawTie atomic.Bool
 }
 
 func (s *sorter) rankIDs(b *Batch) {
@@ -79,60 +79,87 @@ func (s *sorter) sort(b *Batch, samples, spare []Sample, bins *[]uint32) {
 	}
 	ends := s.spread(samples, spare, bins)
 	if ends == nil {
+		s.sawTie.Store(true)
 		slices.SortFunc(samples, b.Compare)
 		return
 	}
-	if len(samples) < parallelPoints {
-		s.gather(b, samples, spare, 0, ends)
-		return
+	inHalves(len(samples), func(_, from, to int) {
+		// A half takes the bins that end in it.
+		first, _ := slices.BinarySearch(ends, uint32(from+1))
+		last, _ := slices.BinarySearch(ends, uint32(to+1))
+		var start uint32
+		if first > 0 {
+			start = ends[first-1]
+		}
+		s.gather(b, samples, spare, start, ends[first:last])
+	})
+}
+
+// binning says which bin a sample goes to: by its time, or by its id if there are ranks.
+type binning struct {
+	rank  []uint32
+	low   int64
+	shift uint
+}
+
+func (b *binning) key(sample *Sample) int64 {
+	if b.rank != nil {
+		return int64(b.rank[sample.ID])
 	}
-	half, _ := slices.BinarySearch(ends, uint32(len(samples)/2))
-	var second sync.WaitGroup
-	second.Go(func() { s.gather(b, samples, spare, ends[half], ends[half+1:]) })
-	s.gather(b, samples, spare, 0, ends[:half+1])
-	second.Wait()
+	return sample.Time
+}
+
+func (b *binning) of(sample *Sample) uint64 { return uint64(b.key(sample)-b.low) >> (b.shift & 63) }
+
+// fit scales the bins to some samples, and returns how many there are.
+func (b *binning) fit(samples []Sample) int {
+	first := b.key(&samples[0])
+	lows, highs := [2]int64{first, first}, [2]int64{first, first}
+	inHalves(len(samples), func(half, from, to int) {
+		low, high, part, b := first, first, samples[from:to], *b
+		for i := range part {
+			low, high = min(low, b.key(&part[i])), max(high, b.key(&part[i]))
+		}
+		lows[half], highs[half] = low, high
+	})
+	b.low = min(lows[0], lows[1])
+	width := uint64(max(highs[0], highs[1]) - b.low)
+	b.shift = uint(max(bits.Len64(width)-bits.Len(uint(len(samples)/2)), 0))
+	return int(width>>b.shift) + 1
 }
 
 // spread copies samples into bins in spare, and returns where each ends; nil if all have one time and id.
-func (s *sorter) spread(samples, spare []Sample, bins *[]uint32) []uint32 {
-	low, high := samples[0].Time, samples[0].Time
-	for i := range samples {
-		low, high = min(low, samples[i].Time), max(high, samples[i].Time)
-	}
-	byID := low == high
-	key := func(sample *Sample) int64 {
-		if byID {
-			return int64(s.rank[sample.ID])
-		}
-		return sample.Time
-	}
-	if byID {
-		low, high = key(&samples[0]), key(&samples[0])
-		for i := range samples {
-			low, high = min(low, key(&samples[i])), max(high, key(&samples[i]))
-		}
-		if low == high {
+func (s *sorter) spread(samples, spare []Sample, memory *[]uint32) []uint32 {
+	var bins binning
+	count := bins.fit(samples)
+	if count == 1 {
+		bins.rank = s.rank
+		if count = bins.fit(samples); count == 1 {
 			return nil
 		}
 	}
-	shift := uint(max(bits.Len64(uint64(high-low))-bits.Len(uint(len(samples))), 0)) & 63
-	count := int(uint64(high-low)>>shift) + 1
-	ends := slices.Grow((*bins)[:0], count)[:count]
-	*bins = ends
-	clear(ends)
-	for i := range samples {
-		ends[uint64(key(&samples[i])-low)>>shift]++
+	*memory = slices.Grow((*memory)[:0], 2*count)[:2*count]
+	clear(*memory)
+	places := [2][]uint32{(*memory)[:count], (*memory)[count:]}
+	inHalves(len(samples), func(half, from, to int) {
+		sizes, part, bins := places[half], samples[from:to], bins
+		for i := range part {
+			sizes[bins.of(&part[i])]++
+		}
+	})
+	var end uint32
+	for bin, size := range places[0] {
+		places[0][bin], places[1][bin], end = end, end+size, end+size+places[1][bin]
 	}
-	var start uint32
-	for bin, size := range ends {
-		ends[bin], start = start, start+size
-	}
-	for i := range samples {
-		end := &ends[uint64(key(&samples[i])-low)>>shift]
-		spare[*end] = samples[i]
-		*end++
-	}
-	return ends
+	inHalves(len(samples), func(half, from, to int) {
+		next, part, bins := places[half], samples[from:to], bins
+		for i := range part {
+			place := &next[bins.of(&part[i])]
+			spare[*place] = part[i]
+			*place++
+		}
+	})
+	return places[1]
 }
 
 // gather sorts back into samples the bins of spare from start on. A run of small bins takes one pass.
@@ -157,11 +184,18 @@ func (s *sorter) insert(b *Batch, to, from []Sample) {
 		next, at := from[i], i
 		for ; at > 0; at-- {
 			last := &to[at-1]
-			if last.Time < next.Time || last.Time == next.Time && (s.rank[last.ID] < s.rank[next.ID] || last.ID == next.ID && b.Compare(*last, next) <= 0) {
+			if last.Time < next.Time || last.Time == next.Time && (s.rank[last.ID] < s.rank[next.ID] || last.ID == next.ID && s.tiedInOrder(b, *last, next)) {
 				break
 			}
 			to[at] = *last
 		}
 		to[at] = next
 	}
+}
+
+func (s *sorter) tiedInOrder(b *Batch, x, y Sample) bool {
+	if !s.sawTie.Load() {
+		s.sawTie.Store(true)
+	}
+	return b.Compare(x, y) <= 0
 }

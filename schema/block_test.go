@@ -34,7 +34,7 @@ func TestBlocksAndOrderAgreeWithASlice(t *testing.T) {
 	var decoder BlockDecoder
 	for seed := range uint64(150) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		points := randomPoints(random, []int{0, 1, 2, 17, 255, 1500}[seed%6]+int(seed/144)*parallelPoints)
+		points := randomPoints(random, []int{0, 1, 2, 17, 255, 1500}[seed%6]+int(seed/144)*2*parallelPoints)
 		batch := BatchOf(points...)
 		if seed%4 > 0 {
 			batch.Normalize()

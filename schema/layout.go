@@ -7,6 +7,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/odograph/odograph/internal/geo"
 )
@@ -90,13 +91,26 @@ type DatasetTables struct {
 
 // Tables names and splits a dataset's tables.
 func (l Layout) Tables(dataset string, generation int) DatasetTables {
-	stem := fmt.Sprintf("%s_%d_", dataset, generation)
+	stem := tableStem(dataset, generation)
 	return DatasetTables{
-		Track: Table{Name: stem + "track", Splits: ReversedIDSplits(), About: "reverse(id) 0x00 MAX_LONG-bucket: blocks of one id's points"},
-		Geo:   Table{Name: stem + "geo", Splits: SaltSplits(l.Salts), About: "salt geohash-prefix bucket rest-of-geohash: blocks of all the points in a cell"},
+		Track: Table{Name: PointTableName(dataset, generation, TrackIndex), Splits: ReversedIDSplits(), About: "reverse(id) 0x00 MAX_LONG-bucket: blocks of one id's points"},
+		Geo:   Table{Name: PointTableName(dataset, generation, GeoIndex), Splits: SaltSplits(l.Salts), About: "salt geohash-prefix bucket rest-of-geohash: blocks of all the points in a cell"},
 		Cells: Table{Name: stem + "cells", About: "day: the coarse cells that hold points"},
-		Work:  Table{Name: stem + "work", Splits: SaltSplits(WorkShards), About: "shard queue time name: the rows that wait for the packer"},
+		// Not split: every write has an entry for each shard, and each region would sync its log for its own.
+		Work: Table{Name: stem + "work", About: "shard queue time name: the rows that wait for the packer"},
 	}
+}
+
+func tableStem(dataset string, generation int) string {
+	return dataset + "_" + strconv.Itoa(generation) + "_"
+}
+
+// PointTableName names a dataset's track table or its geo table, for less than Tables costs.
+func PointTableName(dataset string, generation int, index Index) string {
+	if index == TrackIndex {
+		return tableStem(dataset, generation) + "track"
+	}
+	return tableStem(dataset, generation) + "geo"
 }
 
 // All lists the tables.

@@ -13,7 +13,7 @@ const (
 	// groupedPoints is the largest write that shares its puts with others.
 	groupedPoints = 2000
 	// groupsInFlight keeps the store busy while the next group is encoded.
-	groupsInFlight = 2
+	groupsInFlight = 3
 )
 
 // writeQueue joins the small writes of one dataset that arrive while the store is busy. A put costs

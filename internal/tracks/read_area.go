@@ -17,7 +17,7 @@ const (
 	// fewRows is how many rows are cheaper to get in one call than to scan salt by salt.
 	fewRows = 16
 	// windowGrowth bounds how much longer a window is than the one before.
-	windowGrowth = 16
+	windowGrowth = 32
 	// wastedBytes is how much a scan may read past a full page before its ranges are cut back.
 	wastedBytes = 1 << 20
 )

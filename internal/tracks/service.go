@@ -41,10 +41,11 @@ type pointTable struct {
 }
 
 func (s *Service) points(ds catalog.Dataset, index schema.Index) pointTable {
+	table := s.table(ds, schema.Table{Name: schema.PointTableName(ds.Name, ds.Generation, index)})
 	if index == schema.TrackIndex {
-		return pointTable{s.table(ds, ds.Tables().Track), index, ds.Layout, ds.Layout.Track}
+		return pointTable{table, index, ds.Layout, ds.Layout.Track}
 	}
-	return pointTable{s.table(ds, ds.Tables().Geo), index, ds.Layout, ds.Layout.Geo}
+	return pointTable{table, index, ds.Layout, ds.Layout.Geo}
 }
 
 func (s *Service) table(ds catalog.Dataset, table schema.Table) kv.Table {

@@ -23,6 +23,8 @@ const (
 	// maxSilence is how long a connection may answer nothing before a missed deadline ends it.
 	// A host that loses power closes no connection.
 	maxSilence = 10 * time.Second
+	// smallRequestBytes is under the least send buffer that Linux gives a socket.
+	smallRequestBytes = 4 << 10
 
 	// adminService is a region server's service for flushes, compactions and sizes.
 	adminService region.ClientType = "AdminService"
@@ -37,6 +39,7 @@ type connection struct {
 	hrpc.RegionClient
 	// silentSince is when the first request since the last reply was sent, or nil.
 	silentSince atomic.Pointer[time.Time]
+	unanswered  atomic.Int64
 }
 
 // call is one request and its reply, as gohbase's connections take them.
@@ -99,11 +102,18 @@ func (s *Store) send(ctx context.Context, to endpoint, c *call) error {
 	c.request, c.ctx, c.result = raw(request), ctx, make(chan hrpc.RPCResult, 1)
 	now := time.Now()
 	conn.silentSince.CompareAndSwap(nil, &now)
-	go conn.QueueRPC(c) // it blocks, whatever the context, while the server does not read
+	// QueueRPC blocks, whatever the context, while the server does not read. A small request
+	// cannot fill the socket's buffer if every one before it has been answered.
+	if conn.unanswered.Add(1) == 1 && len(request)+len(c.cellsOut) <= smallRequestBytes {
+		conn.QueueRPC(c)
+	} else {
+		go conn.QueueRPC(c)
+	}
 
 	select {
 	case result := <-c.result:
 		conn.silentSince.Store(nil)
+		conn.unanswered.Add(-1)
 		if result.Error == nil {
 			return nil
 		}
@@ -118,6 +128,9 @@ func (s *Store) send(ctx context.Context, to endpoint, c *call) error {
 		}
 		return fmt.Errorf("the connection to %s failed: %w", to.address, result.Error)
 	case <-ctx.Done():
+		// At one small request in that time, a server that reads nothing takes minutes to fill the buffer,
+		// and missed deadlines have ended the connection long before.
+		time.AfterFunc(maxSilence, func() { conn.unanswered.Add(-1) })
 		since := conn.silentSince.Load()
 		if errors.Is(ctx.Err(), context.DeadlineExceeded) && since != nil && time.Since(*since) > maxSilence {
 			entry.forget(conn)
