@@ -31,7 +31,7 @@ type comparison struct {
 
 func newCompareCommand(r *rig.Rig) *cobra.Command {
 	cmd := &cobra.Command{Use: "bench", Short: "Compare Odograph on HBase with a row per point and with PostGIS", Args: cobra.NoArgs}
-	all := []string{"city", "crowded", "live"}
+	all := []string{"city", "crowded", "live", "fleet"}
 	parts := cmd.Flags().StringSlice("parts", all, "the parts to run")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		defer server.HoldHeapFloor()() // Or this process's collections would be timed, on every side.
@@ -52,7 +52,12 @@ func newCompareCommand(r *rig.Rig) *cobra.Command {
 			case "crowded":
 				err = c.compareOn(ctx, "crowded", crowdedSource(), crowdedQuestions())
 			case "live":
-				err = c.compareLiveWrites(ctx)
+				var traffic liveTraffic
+				if traffic, err = cityTraffic(ctx, city); err == nil {
+					err = c.compareLiveWrites(ctx, traffic)
+				}
+			case "fleet":
+				err = c.compareLiveWrites(ctx, fleetTraffic())
 			default:
 				err = fmt.Errorf("--parts: %q is not one of %s", part, strings.Join(all, ", "))
 			}

@@ -3,36 +3,20 @@ package main
 import (
 	"cmp"
 	"context"
-	"time"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/odograph/odograph/bench/rig"
 	"github.com/odograph/odograph/client"
-	"github.com/odograph/odograph/internal/sim"
 	"github.com/odograph/odograph/schema"
 )
 
 const (
-	liveBatchVehicles = 200
-	liveWriters       = 8
+	// liveWriters is how many batches are in flight.
+	liveWriters = 8
+	liveTurns   = 5
 )
-
-// liveBatches returns what a city's gateways would send: for each tick, a batch for every 200 vehicles.
-func liveBatches(options sim.Options, ticks int) []*schema.Batch {
-	var batches []*schema.Batch
-	for city := sim.New(options); ticks > 0; ticks-- {
-		tick := new(schema.Batch)
-		city.Step(tick)
-		for i, s := range tick.Samples {
-			if i%liveBatchVehicles == 0 {
-				batches = append(batches, new(schema.Batch))
-			}
-			batches[len(batches)-1].Append(tick.Point(s))
-		}
-	}
-	return batches
-}
 
 func writeLive(ctx context.Context, batches []*schema.Batch, write pointSink) error {
 	group, ctx := errgroup.WithContext(ctx)
@@ -43,54 +27,59 @@ func writeLive(ctx context.Context, batches []*schema.Batch, write pointSink) er
 	return group.Wait()
 }
 
-// compareLiveWrites sends the last 20 minutes of 20,000 vehicles as fast as each side takes them.
-func (c *comparison) compareLiveWrites(ctx context.Context) error {
-	const ticks, tick = 100, 12 * time.Second
-	options := sim.Options{Vehicles: 20_000, SizeMetres: 20_000, Interval: tick, Start: time.Now().Add(-ticks * tick).Truncate(time.Second)}
-	batches := liveBatches(options, ticks)
-	points := float64(len(batches) * liveBatchVehicles)
-
-	// With the default delay the writes could be over before the packer began.
-	packing, err := c.rig.StartServer(ctx, c.hbase.URL, "--pack-delay=15s")
+// compareLiveWrites sends traffic as fast as each side takes it.
+func (c *comparison) compareLiveWrites(ctx context.Context, traffic liveTraffic) error {
+	batches, name := traffic.batches, traffic.name
+	count, centres, err := survey(ctx, traffic.inBulk)
+	if err != nil {
+		return err
+	}
+	points := float64(count)
+	packing, err := c.rig.StartServer(ctx, c.hbase.URL, "--pack-delay="+traffic.packDelay.String())
 	if err != nil {
 		return err
 	}
 	var errs [5]error
 	var plain, packed, bulk, baseline *client.Client
-	plain, errs[0] = newDataset(ctx, c.odograph, "live")
-	bulk, errs[1] = newDataset(ctx, c.odograph, "live-in-bulk")
-	packed, errs[2] = newDataset(ctx, packing, "live")
-	baseline, errs[3] = c.newBaselineDataset(ctx, "live")
-	table, err := c.postgis.Create(ctx, "live")
+	plain, errs[0] = newDataset(ctx, c.odograph, name)
+	bulk, errs[1] = newDataset(ctx, c.odograph, name+"-in-bulk")
+	packed, errs[2] = newDataset(ctx, packing, name)
+	baseline, errs[3] = c.newBaselineDataset(ctx, name)
+	table, err := c.postgis.Create(ctx, name)
 	if err := cmp.Or(cmp.Or(errs[:]...), err, table.IndexLeast(ctx)); err != nil {
 		return err
 	}
 
 	rig.Progress("writing %.0f points live", points)
 	var accepted, sustained, rowPerPoint, postgres, untimed stopwatch
-	accepted.time(func() error { return writeLive(ctx, batches, plain.WriteBatch) })
-	rowPerPoint.time(func() error { return writeLive(ctx, batches, baseline.WriteBatch) })
+	// They take turns, so that a slow spell of the machine falls on both.
+	for turn := range slices.Chunk(batches, len(batches)/liveTurns+1) {
+		accepted.time(func() error { return writeLive(ctx, turn, plain.WriteBatch) })
+		rowPerPoint.time(func() error { return writeLive(ctx, turn, baseline.WriteBatch) })
+	}
+	for _, table := range append(pointTables(c.odograph, name), c.baselineTables(name).Track, c.baselineTables(name).Geo) {
+		untimed.time(func() error { return c.store.Compact(ctx, table) }) // Or the next would pay for flushing them.
+	}
 	sustained.time(func() error { return writeLive(ctx, batches, packed.WriteBatch) })
 	sustained.time(func() error { return pack(ctx, packed) })
 	postgres.time(func() error { return writeLive(ctx, batches, table.Write) })
-	untimed.time(func() error { return simulated(options, ticks*tick)(ctx, bulk.WriteBatch) })
+	untimed.time(func() error { return traffic.inBulk(ctx, bulk.WriteBatch) })
 	untimed.time(func() error { return pack(ctx, bulk) })
 	if err := cmp.Or(accepted.err, rowPerPoint.err, sustained.err, postgres.err, untimed.err); err != nil {
 		return err
 	}
 	others := [2]float64{points / rowPerPoint.seconds, points / postgres.seconds}
-	c.addRatios("live writes accepted, points a second", [3]float64{points / accepted.seconds, others[0], others[1]}, true, [2]float64{1.5, 0})
-	c.addRatios("live writes until all is packed, points a second", [3]float64{points / sustained.seconds, others[0], others[1]}, true, [2]float64{1, 0})
+	c.addRatios(name+": writes accepted, points a second", [3]float64{points / accepted.seconds, others[0], others[1]}, true, [2]float64{traffic.acceptedGoal, 0})
+	c.addRatios(name+": writes until all is packed, points a second", [3]float64{points / sustained.seconds, others[0], others[1]}, true, [2]float64{traffic.sustainedGoal, 0})
 
-	liveBytes, liveErr := c.hbase.CompactedBytes(ctx, c.store, pointTables(packing, "live")...)
-	bulkBytes, bulkErr := c.hbase.CompactedBytes(ctx, c.store, pointTables(c.odograph, "live-in-bulk")...)
-	_, centres, err := survey(ctx, simulated(options, ticks*tick))
-	if err := cmp.Or(liveErr, bulkErr, err); err != nil {
+	liveBytes, liveErr := c.hbase.CompactedBytes(ctx, c.store, pointTables(packing, name)...)
+	bulkBytes, bulkErr := c.hbase.CompactedBytes(ctx, c.store, pointTables(c.odograph, name+"-in-bulk")...)
+	if err := cmp.Or(liveErr, bulkErr); err != nil {
 		return err
 	}
-	result := rig.NewTable("Live traffic beside a bulk load of the same points.", "", "live, not yet packed", "live, packed", "bulk")
+	result := rig.NewTable(name+": live traffic beside a bulk load of the same points.", "", "live, not yet packed", "live, packed", "bulk")
 	result.Add("bytes on disk per point", "", float64(liveBytes)/points, float64(bulkBytes)/points)
-	for _, kind := range append(cityQuestions()[:1], crowdedQuestions()...) {
+	for _, kind := range traffic.questions {
 		kind.count = 50
 		questions, sides := kind.around(centres), []answerer{overHTTP(plain), overHTTP(packed), overHTTP(bulk)}
 		var want []fingerprint

@@ -27,7 +27,8 @@ func (r *Rig) HBase(ctx context.Context) (hbase *HBase, err error) {
 		return &HBase{URL: r.ExistingHBase}, nil
 	}
 	if r.hbase == nil {
-		r.hbase, err = r.StartHBase(ctx, "HBASE_REGION_SERVERS=1")
+		// As in production, cells are kept in slabs, which the tests' HBase cannot afford for its many regions.
+		r.hbase, err = r.StartHBase(ctx, "HBASE_REGION_SERVERS=1", "HBASE_EXTRA_SETTINGS=hbase.hregion.memstore.mslab.enabled=true")
 	}
 	return r.hbase, err
 }
