@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/odograph/odograph/bench/rig"
+	"github.com/odograph/odograph/internal/localservice"
 )
 
 // ErrNotInstalled means that PostgreSQL's programs are not where Debian puts them.
@@ -30,7 +31,7 @@ func Start(ctx context.Context, r *rig.Rig) (*Database, error) {
 	if len(found) == 0 {
 		return nil, ErrNotInstalled
 	}
-	port, err := rig.FreePort()
+	port, err := localservice.FreePort()
 	if err != nil {
 		return nil, err
 	}

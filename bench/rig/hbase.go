@@ -5,10 +5,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"time"
 
 	"github.com/odograph/odograph/internal/kv"
+	"github.com/odograph/odograph/internal/localservice"
 )
 
 // HBase is a real HBase on loopback.
@@ -35,12 +35,12 @@ func (r *Rig) HBase(ctx context.Context) (hbase *HBase, err error) {
 
 // StartHBase starts a fresh HBase of the caller's own. env holds variables of jvm/hbase/hbase.sh.
 func (r *Rig) StartHBase(ctx context.Context, env ...string) (*HBase, error) {
-	port, err := FreePort()
+	port, err := localservice.FreePort()
 	if err != nil {
 		return nil, err
 	}
-	h := &HBase{URL: "hbase://localhost:" + strconv.Itoa(port), Dir: filepath.Join(r.Scratch, r.Name()), script: filepath.Join(r.Root, "jvm/hbase/hbase.sh")}
-	h.env = append(append(os.Environ(), "HBASE_DIR="+h.Dir, "HBASE_ZK_PORT="+strconv.Itoa(port)), env...)
+	h := &HBase{URL: "hbase://localhost:" + port, Dir: filepath.Join(r.Scratch, r.Name()), script: filepath.Join(r.Root, "jvm/hbase/hbase.sh")}
+	h.env = append(append(os.Environ(), "HBASE_DIR="+h.Dir, "HBASE_ZK_PORT="+port), env...)
 	r.Defer(func() error { return h.Do(context.Background(), "kill") })
 	Progress("starting HBase")
 	return h, h.Do(ctx, "start")

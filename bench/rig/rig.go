@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -88,15 +87,6 @@ func Run(command *exec.Cmd) error {
 		return fmt.Errorf("%s: %w\n%s", command, err, output)
 	}
 	return nil
-}
-
-// FreePort returns a loopback port that nothing listens on.
-func FreePort() (int, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return 0, err
-	}
-	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
 }
 
 // FolderBytes sums the sizes of the files below the folders that a pattern matches.

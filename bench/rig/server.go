@@ -8,12 +8,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/odograph/odograph/client"
+	"github.com/odograph/odograph/internal/localservice"
 )
 
 // Server is a server in a process of its own.
@@ -52,11 +52,11 @@ func (r *Rig) StartServerIn(ctx context.Context, store, namespace string, flags 
 
 // NewServer prepares, but does not start, any subcommand that takes --listen, --store and --namespace.
 func (r *Rig) NewServer(program, subcommand, store, namespace string, flags ...string) (*Server, error) {
-	port, err := FreePort()
+	port, err := localservice.FreePort()
 	if err != nil {
 		return nil, err
 	}
-	address := "127.0.0.1:" + strconv.Itoa(port)
+	address := "127.0.0.1:" + port
 	s := &Server{
 		URL: "http://" + address, Store: store, Namespace: namespace, program: program, logPath: filepath.Join(r.Scratch, r.Name()+".log"),
 		args: append([]string{subcommand, "--listen", address, "--store", store, "--namespace", namespace}, flags...),
