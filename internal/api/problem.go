@@ -79,6 +79,9 @@ func statusOf(err error) int {
 	if _, ok := errors.AsType[*schema.FieldError](err); ok {
 		return http.StatusBadRequest
 	}
+	if errors.Is(err, kv.ErrOverQuota) {
+		return http.StatusInsufficientStorage
+	}
 	if errors.Is(err, kv.ErrUnavailable) || errors.Is(err, kv.ErrNoTable) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
 		return http.StatusServiceUnavailable
 	}

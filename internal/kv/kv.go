@@ -32,6 +32,8 @@ var (
 	ErrNoTable = errors.New("table does not exist")
 	// ErrUnavailable wraps every failure that may pass by itself: an outage, a deadline, a full disk.
 	ErrUnavailable = errors.New("store unavailable")
+	// ErrOverQuota wraps a put that the cluster refuses until the namespace holds less.
+	ErrOverQuota = errors.New("the storage quota is used up")
 )
 
 // TableName names a table as HBase does.

@@ -152,3 +152,14 @@ func TestRetryEndsAtTheDeadlineOrAFinalError(t *testing.T) {
 		}
 	})
 }
+
+func TestAUsedUpSpaceQuotaIsNamedAndNotRetried(t *testing.T) {
+	attempts := 0
+	err := retry(t.Context(), callTimeout, func(context.Context) error {
+		attempts++
+		return newException("org.apache.hadoop.hbase.quotas.SpaceLimitingException", "NO_INSERTS")
+	})
+	if !errors.Is(err, kv.ErrOverQuota) || attempts != 1 {
+		t.Errorf("%d attempts gave %v", attempts, err)
+	}
+}

@@ -69,6 +69,9 @@ func retry(ctx context.Context, timeout time.Duration, attempt func(context.Cont
 	cause := errors.New("no reply from HBase")
 	for backoff := time.Duration(0); ctx.Err() == nil; backoff = min(backoff+backoff/2+2*time.Millisecond, maxBackoff) {
 		err := attempt(ctx)
+		if isException(err, "SpaceLimitingException") {
+			return fmt.Errorf("%w: %w", kv.ErrOverQuota, err)
+		}
 		if err == nil || isFinal(err) {
 			return err
 		}
