@@ -73,5 +73,20 @@
         </plugin>
       </plugins>
     </pluginManagement>
+    <plugins>
+      <!-- mvn -N -f jvm/pom.xml checkstyle:check lints the Java that belongs to no module. -->
+      <plugin>
+        <artifactId>maven-checkstyle-plugin</artifactId>
+        <inherited>false</inherited>
+        <configuration>
+          <sourceDirectories>
+            <sourceDirectory>hbase</sourceDirectory>
+            <sourceDirectory>hdfs</sourceDirectory>
+            <sourceDirectory>phoenix/src</sourceDirectory>
+            <sourceDirectory>../bench/rowperpoint</sourceDirectory>
+          </sourceDirectories>
+        </configuration>
+      </plugin>
+    </plugins>
   </build>
 </project>
