@@ -50,7 +50,7 @@ func Start(ctx context.Context, r *rig.Rig) (*Database, error) {
 	}
 	// All of the data fits in its buffers, and no sort spills. Compiling costs these queries more than it saves.
 	settings := []string{
-		fmt.Sprint("-c port=", port), "listen_addresses=127.0.0.1", "unix_socket_directories=", "shared_buffers=3GB", "work_mem=256MB",
+		"-c port=" + port, "listen_addresses=127.0.0.1", "unix_socket_directories=", "shared_buffers=3GB", "work_mem=256MB",
 		"maintenance_work_mem=1GB", "max_wal_size=16GB", "checkpoint_timeout=1h", "random_page_cost=1.1", "jit=off",
 	}
 	if err := run("initdb", "--auth=trust", "--username=bench", "--locale=C", "--encoding=UTF8"); err != nil {
@@ -60,7 +60,7 @@ func Start(ctx context.Context, r *rig.Rig) (*Database, error) {
 		return nil, err
 	}
 	r.Defer(func() error { return run("pg_ctl", "--mode=immediate", "stop") })
-	pool, err := pgxpool.New(ctx, fmt.Sprintf("postgres://bench@127.0.0.1:%d/postgres?sslmode=disable&pool_max_conns=8", port))
+	pool, err := pgxpool.New(ctx, fmt.Sprintf("postgres://bench@127.0.0.1:%s/postgres?sslmode=disable&pool_max_conns=8", port))
 	if err != nil {
 		return nil, err
 	}
