@@ -119,27 +119,38 @@ func (d *BlockDecoder) AppendOpened(b *Batch) error {
 	}
 }
 
-// nextPlaces decodes the times and positions of the next piece, and lists the points that pass.
+// nextPlaces lists the points of the next piece that pass, and decodes their times and positions.
+// Each test spares the next column the points that failed it.
 func (d *BlockDecoder) nextPlaces() {
 	n, c := min(d.left, piecePoints), &d.columns
-	d.times, d.lons, d.lats, d.left = c.times.next(d.times, n), c.lons.next(d.lons, n), c.lats.next(d.lats, n), d.left-n
-	span, all := Interval{}, d.selection == nil
-	if !all {
-		span = d.selection.Span
+	d.left, d.kept = d.left-n, slices.Grow(d.kept[:0], n)[:n]
+	d.lons = c.lons.next(d.lons, n)
+	if d.selection == nil || d.selection.Area == nil {
+		for i := range d.kept {
+			d.kept[i] = int32(i)
+		}
+		d.lats = c.lats.next(d.lats, n)
+	} else {
+		d.kept = geo.ListWithinLongitudes(d.selection.Area, d.kept, d.lons)
+		d.lats = c.lats.pick(d.lats, n, d.kept)
 	}
-	kept, count := slices.Grow(d.kept[:0], n)[:n], 0
-	for i, t := range d.times {
-		if kept[count] = int32(i); all || span.Contains(t) {
+	if d.times = c.times.pick(d.times, n, d.kept); d.selection == nil {
+		return
+	}
+	span, kept, times, count := d.selection.Span, d.kept, d.times, 0
+	for _, i := range kept {
+		if kept[count] = i; span.Contains(times[i]) {
 			count++
 		}
 	}
-	if d.kept = kept[:count]; !all && d.selection.Area != nil {
+	if d.kept = kept[:count]; d.selection.Area != nil {
 		d.kept = geo.KeepInside(d.selection.Area, d.kept, d.lons, d.lats)
 	}
 }
 
 func (d *BlockDecoder) nextNumbers() {
-	d.ids, d.attrs = d.columns.ids.next(d.ids, len(d.times)), d.columns.attrs.next(d.attrs, len(d.times))
+	n, c := len(d.times), &d.columns
+	d.ids, d.attrs = c.ids.pick(d.ids, n, d.kept), c.attrs.pick(d.attrs, n, d.kept)
 }
 
 func (d *BlockDecoder) appendPiece(b *Batch) error {

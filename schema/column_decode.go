@@ -75,7 +75,7 @@ func (r *reader) openColumn(n int) columnReader {
 		c.step = int64(r.uvarint())
 	}
 	c.data = r.data
-	if c.mode != risingDeltas && c.mode != signedDeltas {
+	if !c.holdsDeltas() {
 		r.skipPacked(n, int(c.mode))
 	} else {
 		for ; n > 0 && r.err == nil; n -= deltaGroup {
@@ -96,39 +96,74 @@ func (r *reader) skipPacked(count, width int) {
 
 // next decodes n values, reusing buffer. Unless they are the last, n is a multiple of deltaGroup.
 func (c *columnReader) next(buffer []int64, n int) []int64 {
-	values, base, step := slices.Grow(buffer[:0], n)[:n], c.base, c.step
-	if c.mode != risingDeltas && c.mode != signedDeltas {
-		c.data = unpack(values, c.data, uint(c.mode), base, step)
+	values := slices.Grow(buffer[:0], n)[:n]
+	if c.holdsDeltas() {
+		c.sumDeltas(values)
 		return values
 	}
-	for at := 0; at < n; at += deltaGroup {
-		c.data = unpack(values[at:min(at+deltaGroup, n)], c.data[1:], uint(c.data[0]), 0, 1)
+	data, width, base, step := c.data, uint(c.mode), c.base, c.step
+	mask, bit := uint64(1)<<width-1, uint(0)
+	for i := range values {
+		values[i], bit = base+step*int64(bitsAt(data, bit)&mask), bit+width
 	}
-	signed := c.mode == signedDeltas
-	for i, delta := range values {
-		if signed {
-			delta = unzigzag(uint64(delta))
-		}
-		base += delta * step
-		values[i] = base
-	}
-	c.base = base
+	c.data = data[packedBytes(n, int(width)):]
 	return values
 }
 
-// unpack fills values with base + step times the numbers at the start of data, and returns the rest of data.
-func unpack(values []int64, data []byte, width uint, base, step int64) []byte {
-	mask, bit, i := uint64(1)<<width-1, uint(0), 0
-	for ; i < len(values) && int(bit/8)+8 <= len(data); i, bit = i+1, bit+width {
-		at := int(bit / 8)
-		values[i] = base + step*int64(binary.LittleEndian.Uint64(data[at:at+8:len(data)])>>(bit%8)&mask)
+// pick is next for a caller that will look only at some of the values.
+func (c *columnReader) pick(buffer []int64, n int, wanted []int32) []int64 {
+	if c.holdsDeltas() || len(wanted) > n/2 {
+		return c.next(buffer, n)
 	}
-	var tail [16]byte
-	copy(tail[:], data[min(int(bit/8), len(data)):])
-	for bit %= 8; i < len(values); i, bit = i+1, bit+width {
-		values[i] = base + step*int64(binary.LittleEndian.Uint64(tail[bit/8:])>>(bit%8)&mask)
+	values, data, width, base, step := slices.Grow(buffer[:0], n)[:n], c.data, uint(c.mode), c.base, c.step
+	mask := uint64(1)<<width - 1
+	for _, i := range wanted {
+		values[i] = base + step*int64(bitsAt(data, uint(i)*width)&mask)
 	}
-	return data[packedBytes(len(values), int(width)):]
+	c.data = data[packedBytes(n, int(width)):]
+	return values
+}
+
+func (c *columnReader) holdsDeltas() bool { return c.mode == risingDeltas || c.mode == signedDeltas }
+
+func (c *columnReader) sumDeltas(values []int64) {
+	data, sum, step, signed := c.data, c.base, c.step, c.mode == signedDeltas
+	for len(values) > 0 {
+		group, width := values[:min(len(values), deltaGroup)], uint(data[0])
+		mask, bit := uint64(1)<<(width&63)-1, uint(8)
+		switch {
+		case signed:
+			for i := range group {
+				sum += step * unzigzag(bitsAt(data, bit)&mask)
+				group[i], bit = sum, bit+width
+			}
+		case width <= 64/deltaGroup: // A busy place's times, which one load fetches.
+			word := bitsAt(data, bit)
+			for i := range group {
+				sum += step * int64(word&mask)
+				group[i], word = sum, word>>(width&63)
+			}
+		default:
+			for i := range group {
+				sum += step * int64(bitsAt(data, bit)&mask)
+				group[i], bit = sum, bit+width
+			}
+		}
+		data, values = data[1+packedBytes(len(group), int(width)):], values[len(group):]
+	}
+	c.data, c.base = data, sum
+}
+
+// bitsAt returns at least maxWidth bits from a bit of data on, with zeros past its end.
+func bitsAt(data []byte, bit uint) uint64 {
+	if at := bit / 8; at+8 <= uint(len(data)) {
+		return binary.LittleEndian.Uint64(data[at:at+8:len(data)]) >> (bit % 8)
+	}
+	var word uint64
+	for i, b := range data[bit/8:] {
+		word |= uint64(b) << (8 * i)
+	}
+	return word >> (bit % 8)
 }
 
 func unzigzag(folded uint64) int64 { return int64(folded>>1) ^ -int64(folded&1) }
