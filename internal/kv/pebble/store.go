@@ -24,7 +24,8 @@ import (
 )
 
 const (
-	blockCacheBytes = 64 << 20
+	// blockCacheBytes counts twice, since the cache is in Go's heap. The system caches the files as well.
+	blockCacheBytes = 32 << 20
 	memTableBytes   = 16 << 20
 	// blockBytes is the same as in our HBase tables.
 	blockBytes = 16 << 10
