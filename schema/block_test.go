@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/odograph/odograph/internal/geo"
 )
 
 func randomPoints(random *rand.Rand, n int) []Point {
@@ -52,8 +54,15 @@ func TestBlocksAndOrderAgreeWithASlice(t *testing.T) {
 
 		where, _ := ParseFilter([]string{"a=1"})
 		selection := Selection{Span: Interval{From: 500, To: 1 << 40}, IDs: func(id string) bool { return id < "id5" }, Where: where}
+		if len(points) > 0 && seed%5 > 1 { // A box with a point at its corner, which holds few points or most.
+			corner := points[random.IntN(len(points))]
+			selection.Area = geo.Box{{West: -180 * UnitsPerDegree, East: int64(Units(corner.Lon)), North: int64(Units(corner.Lat))}}
+		}
 		selected := new(Batch)
 		want := slices.DeleteFunc(points, func(p Point) bool {
+			if selection.Area != nil && !selection.Area.Contains(Units(p.Lon), Units(p.Lat)) {
+				return true
+			}
 			value, _ := p.Attrs.Get("a")
 			return !selection.Span.Contains(Millis(p.Time)) || p.ID >= "id5" || value.JSON() != "1"
 		})
