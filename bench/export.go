@@ -65,7 +65,8 @@ func startExportBench(ctx context.Context, r *rig.Rig) (_ *exportBench, err erro
 			return nil, err
 		}
 	}
-	if err := os.Setenv("SPARK_LOCAL_IP", "127.0.0.1"); err != nil {
+	// Both sides get the memory that row per point needs, since it keeps a file open for every day.
+	if err := cmp.Or(os.Setenv("SPARK_LOCAL_IP", "127.0.0.1"), os.Setenv("SPARK_DRIVER_MEMORY", "4g")); err != nil {
 		return nil, err
 	}
 	b := &exportBench{
