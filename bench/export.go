@@ -29,7 +29,7 @@ import (
 
 func exportScenarios(r *rig.Rig) []*cobra.Command {
 	cmd := &cobra.Command{Use: "export", Short: "Export a whole dataset through Spark, beside the same from a row per point", Args: cobra.NoArgs}
-	copies := cmd.Flags().Int("copies", 1, "how many times to load the city, each copy earlier in time than the last")
+	copies := cmd.Flags().Int("copies", 1, "how many times to load the city, each copy with ids of its own and a day earlier than the last")
 	rounds := cmd.Flags().Int("rounds", 1, "how many times to run each export")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		b, err := startExportBench(cmd.Context(), r)
@@ -87,16 +87,19 @@ func startExportBench(ctx context.Context, r *rig.Rig) (_ *exportBench, err erro
 
 // load writes the same points to both sides, and leaves both packed and compacted.
 func (b *exportBench) load(ctx context.Context, c *client.Client, baseline rowperpoint.Tables, copies int) error {
-	const copyMillis = 28 * schema.DayMillis // Longer than either city lasts.
 	if err := baseline.Create(ctx); err != nil {
 		return err
 	}
 	city, _ := citySource(b.rig)
-	for n := range int64(copies) {
+	for n := range copies {
 		rig.Progress("loading copy %d of the city", n+1)
-		err := city(ctx, func(ctx context.Context, batch *schema.Batch) error {
-			for i := range batch.Samples {
-				batch.Samples[i].Time -= n * copyMillis
+		err := city(ctx, func(ctx context.Context, original *schema.Batch) error {
+			batch, suffix := new(schema.Batch), fmt.Sprint("-", n)
+			for p := range original.All() {
+				if n > 0 {
+					p.ID, p.Time = p.ID+suffix, p.Time.AddDate(0, 0, -n)
+				}
+				batch.Append(p)
 			}
 			return cmp.Or(c.WriteBatch(ctx, batch), baseline.WriteGeo(ctx, batch))
 		})
