@@ -3,11 +3,11 @@ package plan
 import "github.com/odograph/odograph/schema"
 
 // DefaultCapacity is what a plan assumes of one region server unless it is told otherwise.
-// The rates and the size of a record are those of docs/performance.md, rounded down.
+// The rates and the size of a record are those of docs/performance.md, rounded to the safe side.
 func DefaultCapacity() schema.Capacity {
 	return schema.Capacity{
-		WriteRecordsPerSecond: 70_000,
-		ReadBytesPerSecond:    20e6,
+		WriteRecordsPerSecond: 50_000,
+		ReadBytesPerSecond:    15e6,
 		BytesPerRecord:        10,
 		// Not a measurement: 100 regions of HBase's default 10 GB.
 		StorageBytes: 1e12,
