@@ -22,49 +22,6 @@ type Batch struct {
 	attrs dictionary
 }
 
-// dictionary numbers distinct strings in the order of their first appearance.
-type dictionary struct {
-	words []string
-	index map[string]uint32
-	last  uint32
-	bytes int
-}
-
-func (d *dictionary) intern(word string) uint32 {
-	if int(d.last) < len(d.words) && d.words[d.last] == word {
-		return d.last
-	}
-	number, known := d.index[word]
-	if !known {
-		if d.index == nil {
-			d.index = map[string]uint32{}
-		}
-		number = uint32(len(d.words))
-		d.words, d.index[word], d.bytes = append(d.words, word), number, d.bytes+len(word)
-	}
-	d.last = number
-	return number
-}
-
-// expect spares an empty dictionary its growth up to some words.
-func (d *dictionary) expect(words int) {
-	if d.index == nil {
-		d.words, d.index = make([]string, 0, words), make(map[string]uint32, words)
-	}
-}
-
-func (d *dictionary) internBytes(word []byte) uint32 {
-	if number, known := d.index[string(word)]; known {
-		return number
-	}
-	return d.intern(string(word))
-}
-
-func (d *dictionary) reset() {
-	clear(d.index)
-	d.words, d.bytes = d.words[:0], 0
-}
-
 // BatchOf returns a batch of points that have passed Check.
 func BatchOf(points ...Point) *Batch {
 	b := &Batch{Samples: make([]Sample, 0, len(points))}

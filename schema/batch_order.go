@@ -6,11 +6,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 )
 
-// insertionPoints is the most samples that are sorted by insertion rather than spread over bins.
-const insertionPoints = 24
+// comparedItems is the most that are sorted by comparing them, rather than by their digits.
+const comparedItems = 32
 
 // Compare orders two of the batch's samples as ComparePoints does.
 func (b *Batch) Compare(x, y Sample) int {
@@ -29,11 +28,15 @@ func (b *Batch) Normalize() {
 	if b.isNormal() {
 		return
 	}
+	if b.Len() <= comparedItems {
+		slices.SortFunc(b.Samples, b.Compare)
+		b.Samples = slices.Compact(b.Samples)
+		return
+	}
 	s := sorters.Get().(*sorter)
 	defer sorters.Put(s)
-	s.rankIDs(b)
-	s.spare = slices.Grow(s.spare[:0], len(b.Samples))[:len(b.Samples)]
-	if s.sort(b, b.Samples, s.spare, &s.bins); s.sawTie.Swap(false) {
+	s.rankIDs(&b.ids)
+	if repeats := s.sort(b); repeats {
 		b.Samples = slices.Compact(b.Samples)
 	}
 }
@@ -49,153 +52,87 @@ func (b *Batch) isNormal() bool {
 
 var sorters = sync.Pool{New: func() any { return new(sorter) }}
 
-// sorter spreads samples over about as many bins as there are samples, by time or, where that is
-// the same, by id. Most bins are then all but sorted, and a crowded one is spread again.
+// sorter gives each sample a number made of its time, its id's rank and its place, and sorts those by radix.
 type sorter struct {
+	words wordSorter
 	// rank gives each of the batch's ids its place among them.
-	rank, byRank, bins []uint32
-	spare              []Sample
-	// sawTie says that two samples had one time and id, and so may be repeats.
-	sawTie atomic.Bool
+	rank  []uint32
+	keys  []uint64
+	spare []Sample
 }
 
-func (s *sorter) rankIDs(b *Batch) {
-	n := len(b.ids.words)
-	s.rank, s.byRank = slices.Grow(s.rank[:0], n)[:n], slices.Grow(s.byRank[:0], n)[:n]
-	for i := range s.byRank {
-		s.byRank[i] = uint32(i)
+func (s *sorter) rankIDs(ids *dictionary) {
+	n := len(ids.words)
+	if len(ids.order) != n {
+		ids.order = make([]uint32, n)
+		for i := range ids.order {
+			ids.order[i] = uint32(i)
+		}
+		s.words.sort(ids.order, ids.words)
 	}
-	slices.SortFunc(s.byRank, func(x, y uint32) int { return strings.Compare(b.ids.words[x], b.ids.words[y]) })
-	for i, id := range s.byRank {
+	s.rank = slices.Grow(s.rank[:0], n)[:n]
+	for i, id := range ids.order {
 		s.rank[id] = uint32(i)
 	}
 }
 
-// sort uses spare, which is as long as samples, and bins as working memory.
-func (s *sorter) sort(b *Batch, samples, spare []Sample, bins *[]uint32) {
-	if len(samples) <= insertionPoints {
-		s.insert(b, samples, samples)
-		return
+// sort says whether some samples are repeats.
+func (s *sorter) sort(b *Batch) (repeats bool) {
+	samples, n := b.Samples, b.Len()
+	s.spare, s.keys = slices.Grow(s.spare[:0], n), slices.Grow(s.keys[:0], 2*n)
+	spare, memory, scale := s.spare[:n], s.keys[:2*n], newTimeScale(samples)
+	placeBits, rank := bits.Len(uint(n)), s.rank
+	rankBits := bits.Len(uint(len(rank) - 1))
+	// Times that are years apart leave no room for ranks, and may lose their own lowest bits. More keys then tie.
+	lost := max(scale.bits+placeBits-64, 0)
+	if scale.bits+rankBits+placeBits > 64 {
+		rankBits = 0
 	}
-	ends := s.spread(samples, spare, bins)
-	if ends == nil {
-		s.sawTie.Store(true)
-		slices.SortFunc(samples, b.Compare)
-		return
-	}
-	inHalves(len(samples), func(_, from, to int) {
-		// A half takes the bins that end in it.
-		first, _ := slices.BinarySearch(ends, uint32(from+1))
-		last, _ := slices.BinarySearch(ends, uint32(to+1))
-		var start uint32
-		if first > 0 {
-			start = ends[first-1]
-		}
-		s.gather(b, samples, spare, start, ends[first:last])
-	})
-}
-
-// binning says which bin a sample goes to: by its time, or by its id if there are ranks.
-type binning struct {
-	rank  []uint32
-	low   int64
-	shift uint
-}
-
-func (b *binning) key(sample *Sample) int64 {
-	if b.rank != nil {
-		return int64(b.rank[sample.ID])
-	}
-	return sample.Time
-}
-
-func (b *binning) of(sample *Sample) uint64 { return uint64(b.key(sample)-b.low) >> (b.shift & 63) }
-
-// fit scales the bins to some samples, and returns how many there are.
-func (b *binning) fit(samples []Sample) int {
-	first := b.key(&samples[0])
-	lows, highs := [2]int64{first, first}, [2]int64{first, first}
-	inHalves(len(samples), func(half, from, to int) {
-		low, high, part, b := first, first, samples[from:to], *b
+	inHalves(n, func(_, from, to int) {
+		part, keys := samples[from:to], memory[from:to]
+		copy(spare[from:], part)
+		timeUnit, rankUnit := uint64(1)<<(rankBits+placeBits), uint64(min(rankBits, 1))<<placeBits
 		for i := range part {
-			low, high = min(low, b.key(&part[i])), max(high, b.key(&part[i]))
-		}
-		lows[half], highs[half] = low, high
-	})
-	b.low = min(lows[0], lows[1])
-	width := uint64(max(highs[0], highs[1]) - b.low)
-	b.shift = uint(max(bits.Len64(width)-bits.Len(uint(len(samples)/2)), 0))
-	return int(width>>b.shift) + 1
-}
-
-// spread copies samples into bins in spare, and returns where each ends; nil if all have one time and id.
-func (s *sorter) spread(samples, spare []Sample, memory *[]uint32) []uint32 {
-	var bins binning
-	count := bins.fit(samples)
-	if count == 1 {
-		bins.rank = s.rank
-		if count = bins.fit(samples); count == 1 {
-			return nil
-		}
-	}
-	*memory = slices.Grow((*memory)[:0], 2*count)[:2*count]
-	clear(*memory)
-	places := [2][]uint32{(*memory)[:count], (*memory)[count:]}
-	inHalves(len(samples), func(half, from, to int) {
-		sizes, part, bins := places[half], samples[from:to], bins
-		for i := range part {
-			sizes[bins.of(&part[i])]++
+			keys[i] = scale.of(part[i].Time)>>(lost&63)*timeUnit + uint64(rank[part[i].ID])*rankUnit + uint64(from+i)
 		}
 	})
-	var end uint32
-	for bin, size := range places[0] {
-		places[0][bin], places[1][bin], end = end, end+size, end+size+places[1][bin]
-	}
-	inHalves(len(samples), func(half, from, to int) {
-		next, part, bins := places[half], samples[from:to], bins
-		for i := range part {
-			place := &next[bins.of(&part[i])]
-			spare[*place] = part[i]
-			*place++
+	keys := radixSort(memory[:n], memory[n:], placeBits, scale.bits-lost+rankBits)
+	inHalves(n, func(_, from, to int) {
+		part, mask := samples[from:to], uint64(1)<<placeBits-1
+		for i, key := range keys[from:to] {
+			part[i] = spare[key&mask]
 		}
 	})
-	return places[1]
-}
-
-// gather sorts back into samples the bins of spare from start on. A run of small bins takes one pass.
-func (s *sorter) gather(b *Batch, samples, spare []Sample, start uint32, ends []uint32) {
-	var bins []uint32
-	run := start
-	for _, end := range ends {
-		if end-start > insertionPoints {
-			s.insert(b, samples[run:start], spare[run:start])
-			copy(samples[start:end], spare[start:end])
-			s.sort(b, samples[start:end], spare[start:end], &bins)
-			run = end
+	eachTie(keys, placeBits, func(from, to int) {
+		tied := samples[from:to]
+		slices.SortFunc(tied, b.Compare)
+		for i := 1; i < len(tied) && !repeats; i++ {
+			repeats = tied[i] == tied[i-1]
 		}
-		start = end
-	}
-	s.insert(b, samples[run:start], spare[run:start])
+	})
+	return repeats
 }
 
-// insert is an insertion sort from one slice to another, or to itself.
-func (s *sorter) insert(b *Batch, to, from []Sample) {
-	for i := range from {
-		next, at := from[i], i
-		for ; at > 0; at-- {
-			last := &to[at-1]
-			if last.Time < next.Time || last.Time == next.Time && (s.rank[last.ID] < s.rank[next.ID] || last.ID == next.ID && s.tiedInOrder(b, *last, next)) {
-				break
-			}
-			to[at] = *last
-		}
-		to[at] = next
-	}
+// timeScale turns some samples' times into the smallest numbers that it cheaply can.
+type timeScale struct {
+	earliest int64
+	unit     exactDivisor
+	bits     int
 }
 
-func (s *sorter) tiedInOrder(b *Batch, x, y Sample) bool {
-	if !s.sawTie.Load() {
-		s.sawTie.Store(true)
+func newTimeScale(samples []Sample) timeScale {
+	earliest, latest, second := samples[0].Time, samples[0].Time, newExactDivisor(1000)
+	var mostSeconds uint64
+	for i := range samples {
+		time := samples[i].Time
+		earliest, latest, mostSeconds = min(earliest, time), max(latest, time), max(mostSeconds, second.divide(time))
 	}
-	return b.Compare(x, y) <= 0
+	scale := timeScale{earliest: earliest, unit: newExactDivisor(1)}
+	if allWholeSeconds := mostSeconds <= second.maxQuotient && earliest >= 0; allWholeSeconds {
+		scale.unit = second
+	}
+	scale.bits = bits.Len64(scale.of(latest))
+	return scale
 }
+
+func (s timeScale) of(time int64) uint64 { return s.unit.divide(time - s.earliest) }

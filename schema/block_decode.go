@@ -61,6 +61,8 @@ type BlockDecoder struct {
 	sets                          attrSets
 	idNumbers, attrNumbers        []uint32
 	word                          []byte
+	// idsAreNew says that the batch has none of the block's ids, and that the block has none twice.
+	idsAreNew bool
 }
 
 // piecePoints is how many points are decoded at a time: a stored block, which stays in the processor's cache.
@@ -109,7 +111,14 @@ func (d *BlockDecoder) AppendOpened(b *Batch) error {
 	if more := len(d.kept) + d.left; more > cap(b.Samples)-len(b.Samples) {
 		b.Samples = slices.Grow(b.Samples, max(more, len(b.Samples)))
 	}
-	b.ids.expect(min(len(d.idNumbers), len(d.kept)))
+	b.ids.words = slices.Grow(b.ids.words, max(min(len(d.idNumbers), len(d.kept)+d.left)-len(b.ids.words), 0))
+	d.idsAreNew = len(b.ids.words) == 0 && d.idWords.rising()
+	if d.selection == nil || len(d.kept) > 2*len(d.idNumbers) {
+		// Nearly all will be needed, and taking them in order costs less than taking them as they come.
+		for id := range d.idNumbers {
+			d.idNumbers[id] = d.internID(b, id, d.selection)
+		}
+	}
 	for {
 		if err := d.appendPiece(b); err != nil || d.left == 0 {
 			return err
@@ -124,26 +133,27 @@ func (d *BlockDecoder) AppendOpened(b *Batch) error {
 func (d *BlockDecoder) nextPlaces() {
 	n, c := min(d.left, piecePoints), &d.columns
 	d.left, d.kept = d.left-n, slices.Grow(d.kept[:0], n)[:n]
-	d.lons = c.lons.next(d.lons, n)
-	if d.selection == nil || d.selection.Area == nil {
-		for i := range d.kept {
-			d.kept[i] = int32(i)
-		}
-		d.lats = c.lats.next(d.lats, n)
+	d.times = c.times.next(d.times, n)
+	from, to := 0, n
+	if d.selection != nil && c.times.mode == risingDeltas {
+		from, _ = slices.BinarySearch(d.times, d.selection.Span.From)
+		to, _ = slices.BinarySearch(d.times[from:], d.selection.Span.To)
+		to += from
+	}
+	d.lons = c.lons.part(d.lons, n, from, to)
+	hasArea := d.selection != nil && d.selection.Area != nil
+	if hasArea {
+		d.kept = geo.ListWithinLongitudes(d.selection.Area, d.kept, d.lons[:to], from)
 	} else {
-		d.kept = geo.ListWithinLongitudes(d.selection.Area, d.kept, d.lons)
-		d.lats = c.lats.pick(d.lats, n, d.kept)
-	}
-	if d.times = c.times.pick(d.times, n, d.kept); d.selection == nil {
-		return
-	}
-	span, kept, times, count := d.selection.Span, d.kept, d.times, 0
-	for _, i := range kept {
-		if kept[count] = i; span.Contains(times[i]) {
-			count++
+		d.kept = d.kept[:to-from]
+		for i := range d.kept {
+			d.kept[i] = int32(from + i)
 		}
 	}
-	if d.kept = kept[:count]; d.selection.Area != nil {
+	if d.selection != nil && c.times.mode != risingDeltas {
+		d.kept = slices.DeleteFunc(d.kept, func(i int32) bool { return !d.selection.Span.Contains(d.times[i]) })
+	}
+	if d.lats = c.lats.pick(d.lats, n, d.kept); hasArea {
 		d.kept = geo.KeepInside(d.selection.Area, d.kept, d.lons, d.lats)
 	}
 }
@@ -154,23 +164,38 @@ func (d *BlockDecoder) nextNumbers() {
 }
 
 func (d *BlockDecoder) appendPiece(b *Batch) error {
-	n := len(d.times)
-	times, lons, lats, ids, attrs, idNumbers, attrNumbers := d.times, d.lons[:n], d.lats[:n], d.ids[:n], d.attrs[:n], d.idNumbers, d.attrNumbers
-	samples, count := b.Samples[:len(b.Samples)+len(d.kept)], len(b.Samples)
-	for _, i := range d.kept {
-		id, set, lon, lat := uint64(ids[i]), uint64(attrs[i]), lons[i], lats[i]
-		if id >= uint64(len(idNumbers)) || set >= uint64(len(attrNumbers)) || lon != int64(int32(lon)) || lat != int64(int32(lat)) {
+	for kept := d.kept; ; {
+		copied := d.copyKnown(b.Samples[len(b.Samples):cap(b.Samples)], kept)
+		if b.Samples, kept = b.Samples[:len(b.Samples)+copied], kept[copied:]; len(kept) == 0 {
+			return nil
+		}
+		i := kept[0]
+		id, set, lon, lat := uint64(d.ids[i]), uint64(d.attrs[i]), d.lons[i], d.lats[i]
+		if id >= uint64(len(d.idNumbers)) || set >= uint64(len(d.attrNumbers)) || lon != int64(int32(lon)) || lat != int64(int32(lat)) {
 			return ErrDamagedBlock
 		}
-		if idNumbers[id]|attrNumbers[set] >= unwanted && !d.intern(b, int(id), int(set)) {
-			continue
+		if !d.intern(b, int(id), int(set)) {
+			kept = kept[1:]
+		}
+	}
+}
+
+// copyKnown copies points until one is damaged, or has an id or attributes with no number in the batch.
+// It makes no call, so that its variables stay in registers.
+func (d *BlockDecoder) copyKnown(samples []Sample, kept []int32) int {
+	n := len(d.times)
+	times, lons, lats, ids, attrs, idNumbers, attrNumbers := d.times, d.lons[:n], d.lats[:n], d.ids[:n], d.attrs[:n], d.idNumbers, d.attrNumbers
+	samples = samples[:len(kept)]
+	for count, i := range kept {
+		id, set, lon, lat := uint64(ids[i]), uint64(attrs[i]), lons[i], lats[i]
+		if id >= uint64(len(idNumbers)) || set >= uint64(len(attrNumbers)) || lon != int64(int32(lon)) || lat != int64(int32(lat)) ||
+			idNumbers[id]|attrNumbers[set] >= unwanted {
+			return count
 		}
 		s := &samples[count]
 		s.Time, s.Lon, s.Lat, s.ID, s.Attrs = times[i], int32(lon), int32(lat), idNumbers[id], attrNumbers[set]
-		count++
 	}
-	b.Samples = samples[:count]
-	return nil
+	return len(kept)
 }
 
 // intern gives an id and a set of attributes their numbers in the batch, and says whether both are wanted.
@@ -191,6 +216,9 @@ func (d *BlockDecoder) internID(b *Batch, id int, selection *Selection) uint32 {
 	d.word = d.idWords.appendWord(d.word[:0], id)
 	if selection != nil && selection.IDs != nil && !selection.IDs(string(d.word)) {
 		return unwanted
+	}
+	if d.idsAreNew {
+		return b.ids.add(string(d.word))
 	}
 	return b.ids.internBytes(d.word)
 }

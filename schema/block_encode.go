@@ -36,13 +36,14 @@ var encoders = sync.Pool{New: func() any { return new(BlockEncoder) }}
 // BlockEncoder writes blocks, and keeps its working memory from one to the next.
 // The zero value is ready for use.
 type BlockEncoder struct {
-	places     placeEncoder
-	rest       []byte
-	column     []int64
-	ids, attrs renumbering
-	words      []string
-	keyNumbers map[string]int
-	keys       []attrColumn
+	// places writes times and positions, and columns the rest, which for a large block it does meanwhile.
+	places, columns columnEncoder
+	rest            []byte
+	sorter          wordSorter
+	ids, attrs      renumbering
+	words           []string
+	keyNumbers      map[string]int
+	keys            []attrColumn
 }
 
 // attrColumn gathers one key's values across the distinct attribute sets of a block.
@@ -84,72 +85,100 @@ func (e *BlockEncoder) Append(dst []byte, b *Batch, samples []Sample) []byte {
 		return dst
 	}
 	if len(samples) < parallelPoints {
-		return e.appendRest(e.places.append(dst, samples), b, samples)
+		return e.appendRest(e.appendPlaces(dst, samples), b, samples)
 	}
 	var rest sync.WaitGroup
 	rest.Go(func() { e.rest = e.appendRest(e.rest[:0], b, samples) })
-	withPlaces := e.places.append(dst, samples)
+	withPlaces := e.appendPlaces(dst, samples)
 	rest.Wait()
 	return append(withPlaces, e.rest...)
 }
 
-// placeEncoder writes the columns of time, longitude and latitude.
-type placeEncoder struct{ times, lons, lats []int64 }
+// appendPlaces writes the columns of time, longitude and latitude.
+func (e *BlockEncoder) appendPlaces(dst []byte, samples []Sample) []byte {
+	var low, high Sample
+	if len(samples) > piecePoints {
+		low, high = bounds(samples)
+	}
+	dst = e.places.append(dst, samples, columnSource{low.Time, high.Time, func(values []int64, samples []Sample) {
+		for i := range values[:len(samples)] {
+			values[i] = samples[i].Time
+		}
+	}})
+	dst = e.places.append(dst, samples, columnSource{int64(low.Lon), int64(high.Lon), func(values []int64, samples []Sample) {
+		for i := range values[:len(samples)] {
+			values[i] = int64(samples[i].Lon)
+		}
+	}})
+	return e.places.append(dst, samples, columnSource{int64(low.Lat), int64(high.Lat), func(values []int64, samples []Sample) {
+		for i := range values[:len(samples)] {
+			values[i] = int64(samples[i].Lat)
+		}
+	}})
+}
 
-func (e *placeEncoder) append(dst []byte, samples []Sample) []byte {
-	n := len(samples)
-	times, lons, lats := slices.Grow(e.times[:0], n)[:n], slices.Grow(e.lons[:0], n)[:n], slices.Grow(e.lats[:0], n)[:n]
+func bounds(samples []Sample) (low, high Sample) {
+	first := samples[0]
+	earliest, latest, west, east, south, north := first.Time, first.Time, first.Lon, first.Lon, first.Lat, first.Lat
 	for i := range samples {
 		s := &samples[i]
-		times[i], lons[i], lats[i] = s.Time, int64(s.Lon), int64(s.Lat)
+		earliest, west, south = min(earliest, s.Time), min(west, s.Lon), min(south, s.Lat)
+		latest, east, north = max(latest, s.Time), max(east, s.Lon), max(north, s.Lat)
 	}
-	e.times, e.lons, e.lats = times, lons, lats
-	return appendColumn(appendColumn(appendColumn(dst, times), lons), lats)
+	return Sample{Time: earliest, Lon: west, Lat: south}, Sample{Time: latest, Lon: east, Lat: north}
 }
 
 // appendRest writes the ids and the attributes.
 func (e *BlockEncoder) appendRest(dst []byte, b *Batch, samples []Sample) []byte {
 	e.ids.reset(len(b.ids.words))
 	e.attrs.reset(len(b.attrs.words))
-	column := e.scratch(len(samples))
+	ids, attrs := e.ids.local, e.attrs.local
 	for i := range samples {
-		column[i] = int64(samples[i].ID)
-		e.ids.use(samples[i].ID)
-		e.attrs.use(samples[i].Attrs)
+		if s := &samples[i]; ids[s.ID] == 0 || attrs[s.Attrs] == 0 {
+			e.ids.use(s.ID)
+			e.attrs.use(s.Attrs)
+		}
 	}
-
-	// Sorted ids repeat from block to block, which the store's compression makes use of.
-	slices.SortFunc(e.ids.used, func(x, y uint32) int { return strings.Compare(b.ids.words[x], b.ids.words[y]) })
-	e.words = e.words[:0]
-	for i, number := range e.ids.used {
-		e.ids.local[number], e.words = uint32(i+1), append(e.words, b.ids.words[number])
-	}
-	for i, id := range column {
-		column[i] = int64(e.ids.local[id] - 1)
-	}
-	dst = appendColumn(dst, column)
-	for i := range samples {
-		column[i] = int64(e.attrs.local[samples[i].Attrs] - 1)
-	}
-	dst = appendColumn(dst, column)
+	e.sortIDs(&b.ids)
+	dst = e.columns.append(dst, samples, columnSource{0, int64(len(e.ids.used) - 1), func(values []int64, samples []Sample) {
+		for i := range values[:len(samples)] {
+			values[i] = int64(ids[samples[i].ID] - 1)
+		}
+	}})
+	dst = e.columns.append(dst, samples, columnSource{0, int64(len(e.attrs.used) - 1), func(values []int64, samples []Sample) {
+		for i := range values[:len(samples)] {
+			values[i] = int64(attrs[samples[i].Attrs] - 1)
+		}
+	}})
 	return e.appendAttrSets(e.appendWords(dst, e.words), b)
 }
 
-func (e *BlockEncoder) scratch(n int) []int64 {
-	e.column = slices.Grow(e.column[:0], n)[:n]
-	return e.column
+// sortIDs numbers the ids in use by their text. Sorted ids repeat from block to block, which the store's compression makes use of.
+func (e *BlockEncoder) sortIDs(ids *dictionary) {
+	if len(ids.order) == len(ids.words) && len(ids.order) <= 8*len(e.ids.used) {
+		e.ids.used = e.ids.used[:0]
+		for _, number := range ids.order {
+			if e.ids.local[number] != 0 {
+				e.ids.used = append(e.ids.used, number)
+			}
+		}
+	} else {
+		e.sorter.sort(e.ids.used, ids.words)
+	}
+	e.words = e.words[:0]
+	for i, number := range e.ids.used {
+		e.ids.local[number], e.words = uint32(i+1), append(e.words, ids.words[number])
+	}
 }
 
 // appendWords writes one or more strings: their common prefix, the lengths of the rest, and the rest.
 func (e *BlockEncoder) appendWords(dst []byte, words []string) []byte {
 	prefix := words[0]
 	for _, word := range words[1:] {
-		for !strings.HasPrefix(word, prefix) {
-			prefix = prefix[:min(len(prefix)-1, len(word))]
-		}
+		prefix = commonPrefix(prefix, word)
 	}
 	dst = append(binary.AppendUvarint(binary.AppendUvarint(dst, uint64(len(words))), uint64(len(prefix))), prefix...)
-	lengths := e.scratch(len(words))
+	lengths := e.columns.scratch(len(words))
 	for i, word := range words {
 		lengths[i] = int64(len(word) - len(prefix))
 	}

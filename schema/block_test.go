@@ -129,3 +129,55 @@ func FuzzDecodeBlock(f *testing.F) {
 		}
 	})
 }
+
+// A long column is planned from its start, so what comes later must be able to overturn the plan.
+func TestALongBlockMayChangeItsPatternLate(t *testing.T) {
+	const n = 3 * piecePoints
+	for name, change := range map[string]func(late *Sample){
+		"nothing":            func(*Sample) {},
+		"a finer time":       func(late *Sample) { late.Time++ },
+		"an earlier time":    func(late *Sample) { late.Time -= 5000 },
+		"a finer longitude":  func(late *Sample) { late.Lon++ },
+		"a second latitude":  func(late *Sample) { late.Lat = 7 },
+		"a distant position": func(late *Sample) { late.Lon = -180 * UnitsPerDegree },
+	} {
+		for _, at := range []int{piecePoints, n - 2} {
+			batch := new(Batch)
+			for i := range n {
+				batch.Append(Point{ID: fmt.Sprint(i % 7), Time: TimeOf(int64(i) * 1000), Lon: Degrees(int32(i*i%101) * 100)})
+			}
+			change(&batch.Samples[at])
+			if decoded, err := DecodeBlock(EncodeBlock(batch)); err != nil || !slices.Equal(decoded.Points(), batch.Points()) {
+				t.Errorf("with %s at %d, the points came back changed (%v)", name, at, err)
+			}
+		}
+	}
+}
+
+func TestNormalizeOrdersDistantTimesAndLikeIDs(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 3))
+	for _, n := range []int{comparedItems + 1, 3000, 70_000} {
+		points := make([]Point, n)
+		for i := range points {
+			id := fmt.Sprint([]string{"a", "a-long-shared-start-"}[random.IntN(2)], random.IntN(n/2))
+			points[i] = Point{ID: id, Time: TimeOf(random.Int64N(3)*(EndOfTime/3) + random.Int64N(4)), Lon: Degrees(random.Int32N(2))}
+		}
+		batch := BatchOf(points...)
+		batch.Normalize()
+		slices.SortFunc(points, ComparePoints)
+		if !slices.Equal(batch.Points(), slices.Compact(points)) {
+			t.Errorf("%d points are not in the order of ComparePoints", n)
+		}
+	}
+}
+
+func TestABlockThatListsAnIDTwiceStillHasOne(t *testing.T) {
+	block := EncodeBlock(BatchOf(Point{ID: "x", Time: TimeOf(1)}, Point{ID: "y", Time: TimeOf(1)}))
+	batch, err := DecodeBlock([]byte(strings.Replace(string(block), "xy", "xx", 1)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if batch.Normalize(); batch.Len() != 1 || len(batch.IDs()) != 1 {
+		t.Errorf("got %v, want one point", batch.Points())
+	}
+}

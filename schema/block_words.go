@@ -1,6 +1,9 @@
 package schema
 
-import "slices"
+import (
+	"bytes"
+	"slices"
+)
 
 // wordList is a decoded list of strings that still points into the block.
 type wordList struct {
@@ -34,6 +37,16 @@ func (w *wordList) rest(i int) []byte {
 		return w.rests[:w.ends[0]]
 	}
 	return w.rests[w.ends[i-1]:w.ends[i]]
+}
+
+// rising says whether each word comes after the one before.
+func (w *wordList) rising() bool {
+	for i := 1; i < w.len(); i++ {
+		if bytes.Compare(w.rest(i-1), w.rest(i)) >= 0 {
+			return false
+		}
+	}
+	return true
 }
 
 func (w *wordList) appendWord(dst []byte, i int) []byte {

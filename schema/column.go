@@ -22,25 +22,51 @@ const (
 	deltaGroup = 16
 )
 
+// columnPlan is how a column is written.
+type columnPlan struct {
+	mode       byte
+	base, step int64
+}
+
 // appendColumn encodes values, which it overwrites. There is at least one.
 func appendColumn(dst []byte, values []int64) []byte {
-	first := values[0]
 	low, high, rising := extent(values)
+	plan := planColumn(values, low, high, rising)
+	return plan.appendSteps(plan.appendHeader(dst), values, values[0])
+}
+
+// planColumn chooses the smallest form for values that lie from low to high, and turns them into steps above low.
+func planColumn(values []int64, low, high int64, rising bool) columnPlan {
 	if low == high {
-		return binary.AppendVarint(append(dst, 0), low)
+		return columnPlan{base: low}
 	}
-	step := commonStep(values, low)
+	first, step := values[0], commonStep(values, low, high)
 	width := bits.Len64(uint64((high - low) / step))
-	if scaleDown(values, low, step, rising) >= packedBytes(len(values), width) {
-		dst = binary.AppendUvarint(binary.AppendVarint(append(dst, byte(width)), low), uint64(step))
-		return appendPacked(dst, values, width)
+	switch {
+	case scaleDown(values, low, step, rising) >= packedBytes(len(values), width):
+		return columnPlan{byte(width), low, step}
+	case rising:
+		return columnPlan{risingDeltas, first, step}
 	}
-	mode := byte(signedDeltas)
-	if rising {
-		mode = risingDeltas
+	return columnPlan{signedDeltas, first, step}
+}
+
+func (p columnPlan) appendHeader(dst []byte) []byte {
+	if dst = binary.AppendVarint(append(dst, p.mode), p.base); p.mode == 0 {
+		return dst
 	}
-	dst = binary.AppendUvarint(binary.AppendVarint(append(dst, mode), first), uint64(step))
-	for previous := values[0]; len(values) > 0; {
+	return binary.AppendUvarint(dst, uint64(p.step))
+}
+
+// appendSteps writes values that are counted in steps, and overwrites them. previous is the one before, or else the first.
+func (p columnPlan) appendSteps(dst []byte, values []int64, previous int64) []byte {
+	if p.mode == 0 {
+		return dst
+	}
+	if p.mode <= maxWidth {
+		return appendPacked(dst, values, int(p.mode))
+	}
+	for rising := p.mode == risingDeltas; len(values) > 0; {
 		group := values[:min(len(values), deltaGroup)]
 		var all int64
 		for i, value := range group {
@@ -62,15 +88,13 @@ func extent(values []int64) (low, high int64, rising bool) {
 	return low, high, signs >= 0
 }
 
-// commonStep returns the greatest number that divides every value's distance from low. Not all are low.
-func commonStep(values []int64, low int64) int64 {
-	var step int64
-	by := exactDivisor{inverse: 1} // Of 0, which divides only 0.
-	for _, value := range values {
-		if by.divide(value-low) > by.maxQuotient {
-			if step = gcd(step, value-low); step == 1 {
-				break
-			}
+// commonStep returns the greatest number that divides the distance from low of every value, and of high.
+func commonStep(values []int64, low, high int64) int64 {
+	step := high - low
+	by := newExactDivisor(step)
+	for i := 0; i < len(values) && step > 1; i++ {
+		if by.divide(values[i]-low) > by.maxQuotient {
+			step = gcd(step, values[i]-low)
 			by = newExactDivisor(step)
 		}
 	}
@@ -132,16 +156,27 @@ func packedBytes(count, width int) int { return (count*width + 7) / 8 }
 func appendPacked(dst []byte, values []int64, width int) []byte {
 	at, end := len(dst), len(dst)+packedBytes(len(values), width)
 	dst = slices.Grow(dst, end-at+8)[:end+8]
-	var pending uint64
-	var filled uint
-	for _, value := range values {
-		pending |= uint64(value) << (filled & 63)
-		if filled += uint(width); filled >= 64 {
-			binary.LittleEndian.PutUint64(dst[at:], pending)
-			filled -= 64
-			at, pending = at+8, uint64(value)>>((uint(width)-filled)&63)
+	out, bit, shift := dst[at:], uint(0), uint(width)&63
+	var pending uint64 // The bits so far of the last byte.
+	put := func(word uint64, wordBits uint) {
+		pending |= word << (bit & 7)
+		binary.LittleEndian.PutUint64(out[bit/8:], pending)
+		pending, bit = pending>>((bit&7+wordBits)&56), bit+wordBits
+	}
+	i := 0
+	switch {
+	case 4*width <= maxWidth:
+		for ; i+4 <= len(values); i += 4 {
+			four := values[i : i+4 : i+4]
+			put(uint64(((four[3]<<shift|four[2])<<shift|four[1])<<shift|four[0]), 4*shift)
+		}
+	case 2*width <= maxWidth:
+		for ; i+2 <= len(values); i += 2 {
+			put(uint64(values[i+1]<<shift|values[i]), 2*shift)
 		}
 	}
-	binary.LittleEndian.PutUint64(dst[at:], pending)
+	for _, value := range values[i:] {
+		put(uint64(value), shift)
+	}
 	return dst[:end]
 }

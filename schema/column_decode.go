@@ -78,14 +78,24 @@ func (r *reader) openColumn(n int) columnReader {
 	if !c.holdsDeltas() {
 		r.skipPacked(n, int(c.mode))
 	} else {
-		for ; n > 0 && r.err == nil; n -= deltaGroup {
-			r.skipPacked(min(n, deltaGroup), int(r.byte()))
-		}
+		r.skipDeltas(n)
 	}
 	if r.err != nil {
 		return columnReader{}
 	}
 	return c
+}
+
+func (r *reader) skipDeltas(n int) {
+	data, at := r.data, 0
+	for ; n > 0; n -= deltaGroup {
+		if at >= len(data) || data[at] > maxWidth {
+			r.fail()
+			return
+		}
+		at += 1 + packedBytes(min(n, deltaGroup), int(data[at]))
+	}
+	r.take(at)
 }
 
 func (r *reader) skipPacked(count, width int) {
@@ -95,25 +105,28 @@ func (r *reader) skipPacked(count, width int) {
 }
 
 // next decodes n values, reusing buffer. Unless they are the last, n is a multiple of deltaGroup.
-func (c *columnReader) next(buffer []int64, n int) []int64 {
+func (c *columnReader) next(buffer []int64, n int) []int64 { return c.part(buffer, n, 0, n) }
+
+// part is next for a caller that will look only at the values from one index up to another.
+func (c *columnReader) part(buffer []int64, n, from, to int) []int64 {
 	values := slices.Grow(buffer[:0], n)[:n]
 	if c.holdsDeltas() {
 		c.sumDeltas(values)
 		return values
 	}
-	data, width, base, step := c.data, uint(c.mode), c.base, c.step
-	mask, bit := uint64(1)<<width-1, uint(0)
-	for i := range values {
-		values[i], bit = base+step*int64(bitsAt(data, bit)&mask), bit+width
-	}
-	c.data = data[packedBytes(n, int(width)):]
+	unpack(values[from:to], c.data, uint(from)*uint(c.mode), uint(c.mode), c.base, c.step)
+	c.data = c.data[packedBytes(n, int(c.mode)):]
 	return values
 }
 
-// pick is next for a caller that will look only at some of the values.
+// pick is next for a caller that will look only at some of the values, whose indexes rise.
 func (c *columnReader) pick(buffer []int64, n int, wanted []int32) []int64 {
-	if c.holdsDeltas() || len(wanted) > n/2 {
-		return c.next(buffer, n)
+	var from, to int
+	if len(wanted) > 0 {
+		from, to = int(wanted[0]), int(wanted[len(wanted)-1])+1
+	}
+	if c.holdsDeltas() || len(wanted) > (to-from)/3 {
+		return c.part(buffer, n, from, to)
 	}
 	values, data, width, base, step := slices.Grow(buffer[:0], n)[:n], c.data, uint(c.mode), c.base, c.step
 	mask := uint64(1)<<width - 1
@@ -124,34 +137,73 @@ func (c *columnReader) pick(buffer []int64, n int, wanted []int32) []int64 {
 	return values
 }
 
+// unpack fills values from a bit of data on, as many with each load as fit in it.
+func unpack(values []int64, data []byte, bit, width uint, base, step int64) {
+	width &= 63
+	mask, i := uint64(1)<<width-1, 0
+	switch {
+	case 4*width <= maxWidth:
+		for ; i+4 <= len(values); i, bit = i+4, bit+4*width {
+			word, four := bitsAt(data, bit), values[i:i+4:i+4]
+			four[0], word = base+step*int64(word&mask), word>>width
+			four[1], word = base+step*int64(word&mask), word>>width
+			four[2], word = base+step*int64(word&mask), word>>width
+			four[3] = base + step*int64(word&mask)
+		}
+	case 2*width <= maxWidth:
+		for ; i+2 <= len(values); i, bit = i+2, bit+2*width {
+			word, two := bitsAt(data, bit), values[i:i+2:i+2]
+			two[0], two[1] = base+step*int64(word&mask), base+step*int64(word>>width&mask)
+		}
+	}
+	for ; i < len(values); i, bit = i+1, bit+width {
+		values[i] = base + step*int64(bitsAt(data, bit)&mask)
+	}
+}
+
 func (c *columnReader) holdsDeltas() bool { return c.mode == risingDeltas || c.mode == signedDeltas }
 
 func (c *columnReader) sumDeltas(values []int64) {
-	data, sum, step, signed := c.data, c.base, c.step, c.mode == signedDeltas
 	for len(values) > 0 {
-		group, width := values[:min(len(values), deltaGroup)], uint(data[0])
-		mask, bit := uint64(1)<<(width&63)-1, uint(8)
+		group, width := values[:min(len(values), deltaGroup)], uint(c.data[0])
 		switch {
-		case signed:
-			for i := range group {
-				sum += step * unzigzag(bitsAt(data, bit)&mask)
-				group[i], bit = sum, bit+width
-			}
-		case width <= 64/deltaGroup: // A busy place's times, which one load fetches.
-			word := bitsAt(data, bit)
-			for i := range group {
-				sum += step * int64(word&mask)
-				group[i], word = sum, word>>(width&63)
-			}
+		case c.mode == signedDeltas:
+			sumSigned(group, c.data, width, c.base, c.step)
+		case len(group) == deltaGroup && 8*width <= maxWidth: // A busy place's times.
+			sumEight((*[8]int64)(group), bitsAt(c.data, 8), width, c.base, c.step)
+			sumEight((*[8]int64)(group[8:]), bitsAt(c.data, 8+8*width), width, group[7], c.step)
 		default:
-			for i := range group {
-				sum += step * int64(bitsAt(data, bit)&mask)
-				group[i], bit = sum, bit+width
-			}
+			sumRising(group, c.data, width, c.base, c.step)
 		}
-		data, values = data[1+packedBytes(len(group), int(width)):], values[len(group):]
+		c.data, c.base, values = c.data[1+packedBytes(len(group), int(width)):], group[len(group)-1], values[len(group):]
 	}
-	c.data, c.base = data, sum
+}
+
+func sumSigned(group []int64, data []byte, width uint, sum, step int64) {
+	mask, bit := uint64(1)<<(width&63)-1, uint(8)
+	for i := range group {
+		sum += step * unzigzag(bitsAt(data, bit)&mask)
+		group[i], bit = sum, bit+width
+	}
+}
+
+func sumRising(group []int64, data []byte, width uint, sum, step int64) {
+	mask, bit := uint64(1)<<(width&63)-1, uint(8)
+	for i := range group {
+		sum += step * int64(bitsAt(data, bit)&mask)
+		group[i], bit = sum, bit+width
+	}
+}
+
+func sumEight(values *[8]int64, word uint64, width uint, sum, step int64) {
+	width &= 63
+	mask := uint64(1)<<width - 1
+	next := func() int64 {
+		sum, word = sum+step*int64(word&mask), word>>width
+		return sum
+	}
+	values[0], values[1], values[2], values[3] = next(), next(), next(), next()
+	values[4], values[5], values[6], values[7] = next(), next(), next(), next()
 }
 
 // bitsAt returns at least maxWidth bits from a bit of data on, with zeros past its end.

@@ -22,14 +22,14 @@ func KeepInside(shape Shape, indexes []int32, lons, lats []int64) []int32 {
 	return indexes[:count]
 }
 
-// ListWithinLongitudes returns, in a buffer as long as lons, the indexes of those that the shape may reach.
-func ListWithinLongitudes(shape Shape, buffer []int32, lons []int64) []int32 {
+// ListWithinLongitudes returns, in a buffer as long as lons, the indexes from one on of those that the shape may reach.
+func ListWithinLongitudes(shape Shape, buffer []int32, lons []int64, from int) []int32 {
 	west, east, count := int64(math.MaxInt32), int64(math.MinInt32), 0
 	for _, r := range shape.Bounds() {
 		west, east = min(west, r.West), max(east, r.East)
 	}
-	for i, lon := range lons {
-		buffer[count] = int32(i)
+	for i, lon := range lons[from:] {
+		buffer[count] = int32(from + i)
 		count += int(^uint64((lon-west)|(east-lon)) >> 63)
 	}
 	return buffer[:count]
