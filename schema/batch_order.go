@@ -8,8 +8,12 @@ import (
 	"sync"
 )
 
-// comparedItems is the most that are sorted by comparing them, rather than by their digits.
-const comparedItems = 32
+const (
+	// comparedItems is the most that are sorted by comparing them, rather than by their digits.
+	comparedItems = 32
+	// partedPoints is about where the keys outgrow a core's own cache.
+	partedPoints = 30_000
+)
 
 // Compare orders two of the batch's samples as ComparePoints does.
 func (b *Batch) Compare(x, y Sample) int {
@@ -96,13 +100,36 @@ func (s *sorter) sort(b *Batch) (repeats bool) {
 			keys[i] = scale.of(part[i].Time)>>(lost&63)*timeUnit + uint64(rank[part[i].ID])*rankUnit + uint64(from+i)
 		}
 	})
-	keys := radixSort(memory[:n], memory[n:], placeBits, scale.bits-lost+rankBits)
-	inHalves(n, func(_, from, to int) {
-		part, mask := samples[from:to], uint64(1)<<placeBits-1
-		for i, key := range keys[from:to] {
-			part[i] = spare[key&mask]
+	width := scale.bits - lost + rankBits
+	if n < partedPoints {
+		return s.arrange(b, samples, radixSort(memory[:n], memory[n:], placeBits, width), placeBits)
+	}
+	// A first pass on the highest bits leaves parts that each fit in a core's own cache.
+	const leastPartBits = 5
+	partBits := min(max(width-2*maxDigitBits, leastPartBits), maxDigitBits, width)
+	var ends digitPlaces
+	radixPass(memory[:n], memory[n:], uint(placeBits+width-partBits), 1<<partBits-1, &ends)
+	var found [2]bool
+	inHalves(n, func(half, from, to int) {
+		start := 0
+		for _, last := range ends[:1<<partBits] {
+			end := int(last)
+			if middle := (start + end) / 2; start < end && from <= middle && middle < to {
+				keys := radixSort(memory[n+start:n+end], memory[start:end], placeBits, width-partBits)
+				found[half] = s.arrange(b, samples[start:end], keys, placeBits) || found[half]
+			}
+			start = end
 		}
 	})
+	return found[0] || found[1]
+}
+
+// arrange fills samples with those that some sorted keys stand for, and says whether some are repeats.
+func (s *sorter) arrange(b *Batch, samples []Sample, keys []uint64, placeBits int) (repeats bool) {
+	spare, mask := s.spare[:b.Len()], uint64(1)<<placeBits-1
+	for i, key := range keys[:len(samples)] {
+		samples[i] = spare[key&mask]
+	}
 	eachTie(keys, placeBits, func(from, to int) {
 		tied := samples[from:to]
 		slices.SortFunc(tied, b.Compare)

@@ -9,17 +9,21 @@ const maxDigitBits = 11
 // spare is as long as keys. It returns whichever of the two holds the result.
 func radixSort(keys, spare []uint64, low, width int) []uint64 {
 	widest := min(bits.Len(uint(len(keys))), maxDigitBits)
+	var places digitPlaces
 	for passes := (width + widest - 1) / widest; passes > 0; passes-- {
 		digitBits := (width + passes - 1) / passes
-		radixPass(keys, spare, uint(low), 1<<digitBits-1)
+		radixPass(keys, spare, uint(low), 1<<digitBits-1, &places)
 		keys, spare, low, width = spare, keys, low+digitBits, width-digitBits
 	}
 	return keys
 }
 
-func radixPass(from, to []uint64, shift uint, mask uint64) {
-	var places [1 << maxDigitBits]uint32
+type digitPlaces [1 << maxDigitBits]uint32
+
+// radixPass copies keys in the order of one digit, and leaves in places where those of each value end.
+func radixPass(from, to []uint64, shift uint, mask uint64, places *digitPlaces) {
 	shift, mask = shift&63, mask&(1<<maxDigitBits-1)
+	clear(places[:mask+1])
 	for _, key := range from {
 		places[key>>shift&mask]++
 	}

@@ -15,6 +15,7 @@ import (
 	"regexp"
 	"runtime/debug"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -84,6 +85,8 @@ type handler struct {
 	admission *admission
 	requests  *prometheus.CounterVec
 	latency   *prometheus.HistogramVec
+
+	blockReplies sync.Pool
 }
 
 var (
@@ -96,6 +99,7 @@ func New(options Options, routes []Route) http.Handler {
 	metrics := promauto.With(options.Registry)
 	h := &handler{
 		Options: options, admission: newAdmission(options.Limits, options.Registry),
+		blockReplies: sync.Pool{New: func() any { return new(blockReply) }},
 		requests: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "odograph_http_requests_total", Help: "Requests answered.",
 		}, []string{"method", "route", "status"}),

@@ -89,11 +89,7 @@ func (r pointRoutes) scan(c *Call) error {
 	if err != nil {
 		return err
 	}
-	points, next, err := r.page(c, q, false)
-	if err != nil {
-		return err
-	}
-	return c.Points(points, next)
+	return r.page(c, q, false, c.Points)
 }
 
 func (c *Call) trackQuery() (tracks.Query, error) {
@@ -109,34 +105,34 @@ func (r pointRoutes) track(c *Call) error {
 	if err := cmp.Or(queryErr, orderErr); err != nil {
 		return err
 	}
-	points, next, err := r.page(c, q, order == "desc")
-	if err != nil {
-		return err
-	}
-	return c.Track(points, next)
+	return r.page(c, q, order == "desc", c.Track)
 }
 
-func (r pointRoutes) page(c *Call, q tracks.Query, descending bool) (points *schema.Batch, next string, err error) {
-	page := tracks.Page{Descending: descending}
+func (r pointRoutes) page(c *Call, q tracks.Query, descending bool, reply func(points *schema.Batch, next string) error) (err error) {
+	page := tracks.Page{Descending: descending, Borrow: true}
 	if page.Limit, err = c.PageLimit(DefaultPageLimit, tracks.MaxPagePoints); err != nil {
-		return nil, "", err
+		return err
 	}
-	read := false
-	err = c.WithDataset(func(ds catalog.Dataset) error {
+	var result tracks.Result
+	var next string
+	err = c.WithDataset(func(ds catalog.Dataset) (err error) {
 		scope := append(QueryScope(ds, q), descending)
 		if _, err := c.Cursor(&page.After, scope...); err != nil {
 			return err
 		}
-		result, err := r.tracks.Scan(c.Ctx, ds, q, page)
-		if points, read = result.Points, err == nil; result.Next != nil {
+		if result, err = r.tracks.Scan(c.Ctx, ds, q, page); result.Next != nil {
 			next = c.NextCursor(result.Next, scope...)
 		}
 		return err
 	})
-	if err == nil && !read {
+	defer result.Release()
+	if err == nil && result.Points == nil {
 		_, err = c.Cursor(&page.After) // With no dataset, no cursor is good.
 	}
-	return points, next, err
+	if err != nil {
+		return err
+	}
+	return reply(result.Points, next)
 }
 
 func (r pointRoutes) latest(c *Call) error {

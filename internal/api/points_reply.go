@@ -52,9 +52,7 @@ func (c *Call) replyPoints(points *schema.Batch, next string, newWriter func(str
 	}
 	c.Gin.Header(schema.NextHeader, next)
 	if format == "block" {
-		block := schema.EncodeBlock(points)
-		c.Gin.Header("Content-Length", strconv.Itoa(len(block)))
-		return c.Data(http.StatusOK, schema.BlockMediaType, block)
+		return c.pointsAsBlock(points)
 	}
 	c.Gin.Header("Content-Type", trackfmt.MediaType(format))
 	writer, err := newWriter(format, c.Gin.Writer)
@@ -101,6 +99,20 @@ func (c *Call) pointFormat() (string, error) {
 func bareMediaType(header string) string {
 	mediaType, _, _ := strings.Cut(header, ";")
 	return strings.ToLower(strings.TrimSpace(mediaType))
+}
+
+// blockReply is the working memory of a reply in the block codec.
+type blockReply struct {
+	encoder schema.BlockEncoder
+	block   []byte
+}
+
+func (c *Call) pointsAsBlock(points *schema.Batch) error {
+	reply := c.handler.blockReplies.Get().(*blockReply)
+	defer c.handler.blockReplies.Put(reply)
+	reply.block = reply.encoder.Append(reply.block[:0], points, points.Samples)
+	c.Gin.Header("Content-Length", strconv.Itoa(len(reply.block)))
+	return c.Data(http.StatusOK, schema.BlockMediaType, reply.block)
 }
 
 func (c *Call) pointsAsJSON(points *schema.Batch, next string) error {

@@ -157,8 +157,12 @@ func (c *collector) done(window schema.Interval) bool {
 
 func (c *collector) result() Result {
 	c.trim()
-	gathered := c.batch.Samples
-	c.batch.Samples, gathered = slices.Clone(gathered), gathered[:0]
-	c.pools.samples.Put(&gathered)
+	borrowed := Result{Points: c.batch, Next: c.next, lender: &c.pools.samples}
+	if c.page.Borrow {
+		return borrowed
+	}
+	own := slices.Clone(c.batch.Samples)
+	borrowed.Release()
+	c.batch.Samples = own
 	return Result{Points: c.batch, Next: c.next}
 }

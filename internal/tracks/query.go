@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"sync"
 
 	"github.com/odograph/odograph/internal/catalog"
 	"github.com/odograph/odograph/internal/geo"
@@ -49,6 +50,8 @@ type Page struct {
 	After *Position
 	// Descending, newest first, needs a query with ids.
 	Descending bool
+	// Borrow spares a copy of the points, for a caller that will call the result's Release.
+	Borrow bool
 }
 
 // Result is one page. It may be short, or even empty, and still have a Next.
@@ -56,6 +59,17 @@ type Result struct {
 	Points *schema.Batch
 	// Next is nil on the last page.
 	Next *Position
+
+	lender *sync.Pool
+}
+
+// Release gives back the memory of a borrowed page, whose points must not be used afterwards.
+func (r Result) Release() {
+	if r.lender != nil {
+		samples := r.Points.Samples[:0]
+		r.Points.Samples = nil
+		r.lender.Put(&samples)
+	}
 }
 
 // Position is a place in an answer's order. It names a record, not a cell, so packing does not move it.

@@ -16,8 +16,12 @@ import (
 const (
 	// fewRows is how many rows are cheaper to get in one call than to scan salt by salt.
 	fewRows = 16
+	// A window is read by up to leastScans scans even in one salt, each of at least partBuckets buckets.
+	leastScans, partBuckets = 4, 24
 	// windowGrowth bounds how much longer a window is than the one before.
 	windowGrowth = 32
+	// A page with much room left grows its window faster: once for each boldPagePoints of room.
+	boldPagePoints = 1000
 	// wastedBytes is how much a scan may read past a full page before its ranges are cut back.
 	wastedBytes = 1 << 20
 )
@@ -45,7 +49,8 @@ func (s *Service) readArea(ctx context.Context, ds catalog.Dataset, shape geo.Sh
 			}
 			got, missing := int64(c.batch.Len()-had), int64(c.page.Limit+1-c.batch.Len())
 			width = max(width, window.To-window.From)
-			width = min(int64(float64(width)*min(1.25*float64(missing)/float64(max(got, 0)), windowGrowth)), schema.EndOfTime)
+			growth := min(1.25*float64(missing)/float64(max(got, 0)), max(windowGrowth, float64(missing)/boldPagePoints))
+			width = min(int64(float64(width)*growth), schema.EndOfTime)
 			if got > blockPoints {
 				width = min(width, longest)
 			}
@@ -70,11 +75,23 @@ func (t pointTable) collectWindow(ctx context.Context, plan *geoPlan, window sch
 	if int64(plan.cells)*t.buckets.Count(window) <= fewRows {
 		return t.collect(ctx, plan.gets(window), window, c)
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	var salts []int
 	for salt, cells := range plan.bySalt {
 		if len(cells) > 0 {
-			group.Go(func() error { return t.collectSalt(ctx, plan, salt, window, c) })
+			salts = append(salts, salt)
 		}
+	}
+	// With few salts the window is cut too, so that one part is decoded while the store reads another.
+	buckets := t.buckets.Count(window)
+	parts := max(min(int64(leastScans/len(salts)), buckets/partBuckets), 1)
+	group, ctx := errgroup.WithContext(ctx)
+	for rest := window; !rest.Empty(); {
+		part := rest
+		part.To = min(rest.To, t.buckets.Bucket(rest.From).From+(buckets+parts-1)/parts*t.buckets.BucketMillis)
+		for _, salt := range salts {
+			group.Go(func() error { return t.collectSalt(ctx, plan, salt, part, c) })
+		}
+		rest.From = part.To
 	}
 	return group.Wait()
 }
