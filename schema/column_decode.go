@@ -66,11 +66,13 @@ type columnReader struct {
 	mode       byte
 	base, step int64
 	data       []byte
+	// left counts the deltas that are still to be summed.
+	left int
 }
 
 // openColumn checks and passes over a column of n values. A damaged one reads as zeros.
 func (r *reader) openColumn(n int) columnReader {
-	c := columnReader{mode: r.byte(), base: unzigzag(r.uvarint())}
+	c := columnReader{mode: r.byte(), base: unzigzag(r.uvarint()), left: n}
 	if c.mode != 0 {
 		c.step = int64(r.uvarint())
 	}
@@ -111,7 +113,10 @@ func (c *columnReader) next(buffer []int64, n int) []int64 { return c.part(buffe
 func (c *columnReader) part(buffer []int64, n, from, to int) []int64 {
 	values := slices.Grow(buffer[:0], n)[:n]
 	if c.holdsDeltas() {
-		c.sumDeltas(values)
+		if c.left -= n; c.left == 0 { // No later piece needs the sum.
+			n = min(n, (to+deltaGroup-1)/deltaGroup*deltaGroup)
+		}
+		c.sumDeltas(values[:n])
 		return values
 	}
 	unpack(values[from:to], c.data, uint(from)*uint(c.mode), uint(c.mode), c.base, c.step)
@@ -167,6 +172,8 @@ func (c *columnReader) sumDeltas(values []int64) {
 	for len(values) > 0 {
 		group, width := values[:min(len(values), deltaGroup)], uint(c.data[0])
 		switch {
+		case c.mode == signedDeltas && len(group) == deltaGroup && 4*width <= maxWidth: // A vehicle's moves.
+			sumSmallSigned((*[deltaGroup]int64)(group), c.data, width, c.base, c.step)
 		case c.mode == signedDeltas:
 			sumSigned(group, c.data, width, c.base, c.step)
 		case len(group) == deltaGroup && 8*width <= maxWidth: // A busy place's times.
@@ -184,6 +191,19 @@ func sumSigned(group []int64, data []byte, width uint, sum, step int64) {
 	for i := range group {
 		sum += step * unzigzag(bitsAt(data, bit)&mask)
 		group[i], bit = sum, bit+width
+	}
+}
+
+func sumSmallSigned(group *[deltaGroup]int64, data []byte, width uint, sum, step int64) {
+	width &= 63
+	mask, word := uint64(1)<<width-1, uint64(0)
+	next := func() int64 {
+		sum, word = sum+step*unzigzag(word&mask), word>>width
+		return sum
+	}
+	for i := uint(0); i < deltaGroup-3; i += 4 {
+		word = bitsAt(data, 8+i*width)
+		group[i], group[i+1], group[i+2], group[i+3] = next(), next(), next(), next()
 	}
 }
 
