@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/odograph/odograph/internal/geo"
 )
@@ -33,19 +32,6 @@ func (r *reader) header() (int, error) {
 		return 0, fmt.Errorf("block has more than %d points", MaxBlockPoints)
 	}
 	return int(points), r.err
-}
-
-var decoders = sync.Pool{New: func() any { return new(BlockDecoder) }}
-
-// DecodeBlock returns all the points of a block, in its order. It checks the block's structure;
-// for one from outside, Batch.CheckText checks its ids and attributes.
-func DecodeBlock(block []byte) (*Batch, error) {
-	b, decoder := new(Batch), decoders.Get().(*BlockDecoder)
-	defer decoders.Put(decoder)
-	if err := decoder.Append(b, block, nil); err != nil {
-		return nil, err
-	}
-	return b, nil
 }
 
 // BlockDecoder reads blocks, and keeps its working memory from one to the next.
@@ -108,6 +94,15 @@ func (d *BlockDecoder) Open(block []byte, selection *Selection) (some bool, err 
 
 // AppendOpened adds to a batch the selected points of the block that Open has just accepted.
 func (d *BlockDecoder) AppendOpened(b *Batch) error {
+	for d.prepare(b); ; d.nextPiece() {
+		if err := d.appendPiece(b); err != nil || d.left == 0 {
+			return err
+		}
+	}
+}
+
+// prepare makes room in a batch for the open block.
+func (d *BlockDecoder) prepare(b *Batch) {
 	if more := len(d.kept) + d.left; more > cap(b.Samples)-len(b.Samples) {
 		b.Samples = slices.Grow(b.Samples, max(more, len(b.Samples)))
 	}
@@ -119,13 +114,11 @@ func (d *BlockDecoder) AppendOpened(b *Batch) error {
 			d.idNumbers[id] = d.internID(b, id, d.selection)
 		}
 	}
-	for {
-		if err := d.appendPiece(b); err != nil || d.left == 0 {
-			return err
-		}
-		d.nextPlaces()
-		d.nextNumbers()
-	}
+}
+
+func (d *BlockDecoder) nextPiece() {
+	d.nextPlaces()
+	d.nextNumbers()
 }
 
 // nextPlaces lists the points of the next piece that pass, and decodes their times and positions.

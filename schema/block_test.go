@@ -132,7 +132,7 @@ func FuzzDecodeBlock(f *testing.F) {
 
 // A long column is planned from its start, so what comes later must be able to overturn the plan.
 func TestALongBlockMayChangeItsPatternLate(t *testing.T) {
-	const n = 3 * piecePoints
+	const n = 2*parallelPoints + 2*piecePoints
 	for name, change := range map[string]func(late *Sample){
 		"nothing":            func(*Sample) {},
 		"a finer time":       func(late *Sample) { late.Time++ },

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/odograph/odograph/internal/catalog"
 	"github.com/odograph/odograph/internal/geo"
@@ -28,10 +29,14 @@ type geoPlan struct {
 	cells  int
 	// subcells is the wanted part of each row cell that the shape covers only in part.
 	subcells map[geo.Cell][]byte
+	// fetched counts each salt's bytes in the window that is being read, of so many buckets.
+	fetched []atomic.Int64
+	buckets int64
 }
 
 func newGeoPlan(layout schema.Layout, shape geo.Shape, coarse []geo.Cell) *geoPlan {
 	p := &geoPlan{layout: layout, shape: shape, bySalt: make([][]geo.Cell, layout.Salts), subcells: map[geo.Cell][]byte{}}
+	p.fetched = make([]atomic.Int64, layout.Salts)
 	var touched []geo.Cell
 	for _, parent := range coarse {
 		touched = geo.AppendTouching(touched[:0], parent, shape)
@@ -53,6 +58,22 @@ func newGeoPlan(layout schema.Layout, shape geo.Shape, coarse []geo.Cell) *geoPl
 		}
 	}
 	return p
+}
+
+func (p *geoPlan) noteFetched(salt int, row kv.Row) {
+	for _, cell := range row.Cells {
+		p.fetched[salt].Add(int64(len(cell.Value)))
+	}
+}
+
+// nextWindow starts a window, and returns the bytes that each salt will give if it is as busy as in the last.
+func (p *geoPlan) nextWindow(buckets int64) []int64 {
+	expected := make([]int64, len(p.fetched))
+	for salt := range expected {
+		expected[salt] = p.fetched[salt].Swap(0) / max(p.buckets, 1) * buckets
+	}
+	p.buckets = buckets
+	return expected
 }
 
 // mostSubcells, of 32, is where a filter costs more than the blocks that it saves.

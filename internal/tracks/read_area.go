@@ -16,8 +16,8 @@ import (
 const (
 	// fewRows is how many rows are cheaper to get in one call than to scan salt by salt.
 	fewRows = 16
-	// A window is read by up to leastScans scans even in one salt, each of at least partBuckets buckets.
-	leastScans, partBuckets = 4, 24
+	// A salt's share of a window is cut into up to maxParts scans, of about partBytes or more.
+	maxParts, partBytes = 4, 100 << 10
 	// windowGrowth bounds how much longer a window is than the one before.
 	windowGrowth = 32
 	// A page with much room left grows its window faster: once for each boldPagePoints of room.
@@ -72,26 +72,29 @@ func firstWindow(buckets schema.Buckets, span schema.Interval, width int64) sche
 }
 
 func (t pointTable) collectWindow(ctx context.Context, plan *geoPlan, window schema.Interval, c *collector) error {
-	if int64(plan.cells)*t.buckets.Count(window) <= fewRows {
-		return t.collect(ctx, plan.gets(window), window, c)
-	}
-	var salts []int
-	for salt, cells := range plan.bySalt {
-		if len(cells) > 0 {
-			salts = append(salts, salt)
-		}
-	}
-	// With few salts the window is cut too, so that one part is decoded while the store reads another.
 	buckets := t.buckets.Count(window)
-	parts := max(min(int64(leastScans/len(salts)), buckets/partBuckets), 1)
-	group, ctx := errgroup.WithContext(ctx)
-	for rest := window; !rest.Empty(); {
-		part := rest
-		part.To = min(rest.To, t.buckets.Bucket(rest.From).From+(buckets+parts-1)/parts*t.buckets.BucketMillis)
-		for _, salt := range salts {
-			group.Go(func() error { return t.collectSalt(ctx, plan, salt, part, c) })
+	expected := plan.nextWindow(buckets)
+	if int64(plan.cells)*buckets <= fewRows {
+		gets := plan.gets(window)
+		rows, err := t.fetch(ctx, gets)
+		for i := 0; err == nil && i < len(rows); i++ {
+			cell, _, _ := t.layout.ParseGeoKey(gets[i].Key) // We have just built it.
+			plan.noteFetched(int(t.layout.Salt(cell)), rows[i])
+			err = t.collectRow(ctx, rows[i], gets[i].Prefixes, window, c)
 		}
-		rest.From = part.To
+		return err
+	}
+	// A salt that was busy in the last window is read in parts, so that the store and the decoders all have work.
+	const leastBuckets = 4
+	group, ctx := errgroup.WithContext(ctx)
+	for salt, cells := range plan.bySalt {
+		parts := max(min(expected[salt]/partBytes, buckets/leastBuckets, maxParts), 1)
+		for rest := window; len(cells) > 0 && !rest.Empty(); {
+			part := rest
+			part.To = min(rest.To, t.buckets.Bucket(rest.From).From+(buckets+parts-1)/parts*t.buckets.BucketMillis)
+			group.Go(func() error { return t.collectSalt(ctx, plan, salt, part, c) })
+			rest.From = part.To
+		}
 	}
 	return group.Wait()
 }
@@ -123,6 +126,7 @@ func (t pointTable) collectSalt(ctx context.Context, plan *geoPlan, salt int, wi
 					break
 				}
 			} else if plan.shape.Touches(cell.Rect()) {
+				plan.noteFetched(salt, row)
 				if err := t.collectRow(ctx, row, scan.Prefixes, window, c); err != nil {
 					return err
 				}

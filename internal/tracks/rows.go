@@ -27,17 +27,22 @@ func damaged(key []byte, err error) error {
 
 // collect fetches rows by key, and gives their points in a window of time to the collector.
 func (t pointTable) collect(ctx context.Context, gets []kv.Get, window schema.Interval, c *collector) error {
-	if len(gets) == 0 {
-		return nil
-	}
-	for i := range gets {
-		gets[i].MaxCells = rowCells
-	}
-	rows, err := t.Get(ctx, gets...)
+	rows, err := t.fetch(ctx, gets)
 	for i := 0; err == nil && i < len(rows); i++ {
 		err = t.collectRow(ctx, rows[i], gets[i].Prefixes, window, c)
 	}
 	return err
+}
+
+// fetch gets rows as collectRow takes them.
+func (t pointTable) fetch(ctx context.Context, gets []kv.Get) ([]kv.Row, error) {
+	if len(gets) == 0 {
+		return nil, nil
+	}
+	for i := range gets {
+		gets[i].MaxCells = rowCells
+	}
+	return t.Get(ctx, gets...)
 }
 
 // collectRow takes a row that was read with the given prefixes and at most rowCells cells.

@@ -15,6 +15,10 @@ const (
 	maxRequestBytes = 2 << 20
 )
 
+// A server works through a request's regions in turn, and waits for its log after each. So a large
+// batch gives each server several lanes of requests, one more for every laneRows rows.
+const laneRows, maxLanes = 400, 4
+
 var errUnanswered = errors.New("a reply left out a row")
 
 // batch is an operation on the rows 0 to count-1.
@@ -54,16 +58,16 @@ func (t table) run(ctx context.Context, b batch) error {
 	finished := make([]bool, b.count)
 	return retry(ctx, callTimeout, func(ctx context.Context) error {
 		return t.store.onRegions(ctx, t.name, func(regions regionList) error {
-			servers := b.plan(regions, pending)
-			failures := make([]error, len(servers))
+			lanes := b.plan(regions, pending)
+			failures := make([]error, len(lanes))
 			serve := func(i int) {
 				// One at a time and none after a failure, so that two writes of one cell keep their order.
-				for n := 0; n < len(servers[i]) && failures[i] == nil; n++ {
-					failures[i] = t.store.sendMulti(ctx, b, servers[i][n], finished)
+				for n := 0; n < len(lanes[i]) && failures[i] == nil; n++ {
+					failures[i] = t.store.sendMulti(ctx, b, lanes[i][n], finished)
 				}
 			}
 			var others sync.WaitGroup
-			for i := 1; i < len(servers); i++ {
+			for i := 1; i < len(lanes); i++ {
 				others.Go(func() { serve(i) })
 			}
 			serve(0)
@@ -86,8 +90,8 @@ func worse(a, b error) error {
 	return a
 }
 
-// plan returns the requests of each server.
-func (b batch) plan(regions regionList, rows []int) (servers [][]request) {
+// plan returns the requests of each lane. A region is in one lane, and a lane leads to one server.
+func (b batch) plan(regions regionList, rows []int) (lanes [][]request) {
 	var groups []group
 	position := map[*regionLocation]int{}
 	for _, row := range rows {
@@ -99,16 +103,20 @@ func (b batch) plan(regions regionList, rows []int) (servers [][]request) {
 		}
 		groups[i].rows = append(groups[i].rows, row)
 	}
-	for _, g := range groups {
-		i := slices.IndexFunc(servers, func(requests []request) bool {
-			return requests[0].groups[0].region.address == g.region.address
-		})
-		if i < 0 {
-			i, servers = len(servers), append(servers, make([]request, 1))
-		}
-		servers[i] = b.add(servers[i], g)
+	type laneID struct {
+		address string
+		number  int
 	}
-	return servers
+	var ids []laneID
+	for n, g := range groups {
+		id := laneID{g.region.address, n % min(1+len(rows)/laneRows, maxLanes)}
+		i := slices.Index(ids, id)
+		if i < 0 {
+			i, ids, lanes = len(ids), append(ids, id), append(lanes, make([]request, 1))
+		}
+		lanes[i] = b.add(lanes[i], g)
+	}
+	return lanes
 }
 
 func (b batch) add(requests []request, g group) []request {
