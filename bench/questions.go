@@ -9,6 +9,7 @@ import (
 	"math"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/odograph/odograph/bench/rig"
@@ -158,9 +159,10 @@ func checkAnswers(ctx context.Context, who string, ask answerer, questions []que
 	return got, nil
 }
 
-// timeAnswers warms each side up, and then times them in turn, so that all see the same machine.
+// timeAnswers warms each side up, and then times them in short turns, so that a slow spell of the machine falls on all.
 func timeAnswers(ctx context.Context, questions []question, sides ...answerer) ([]rig.Timings, error) {
-	const warmUp, rounds = time.Second, 3
+	// The warm-up is as long as HBase's JVM takes to compile what runs once for each request.
+	const warmUp, leastPerSide, leastRounds, turns, leastTurn = 3 * time.Second, 2 * time.Second, 3, 6, 5
 	for _, ask := range sides {
 		for i, began := 0, time.Now(); time.Since(began) < warmUp; i++ {
 			if _, err := ask(ctx, questions[i%len(questions)]); err != nil {
@@ -169,11 +171,13 @@ func timeAnswers(ctx context.Context, questions []question, sides ...answerer) (
 		}
 	}
 	timings := make([]rig.Timings, len(sides))
-	for round := 0; round < rounds && (round == 0 || len(questions) >= 100); round++ {
-		for side, ask := range sides {
-			for _, q := range questions {
-				if err := timings[side].Time(func() error { _, err := ask(ctx, q); return err }); err != nil {
-					return nil, err
+	for round, began := 0, time.Now(); round < leastRounds || time.Since(began) < leastPerSide*time.Duration(len(sides)); round++ {
+		for turn := range slices.Chunk(questions, max(len(questions)/turns, leastTurn)) {
+			for side, ask := range sides {
+				for _, q := range turn {
+					if err := timings[side].Time(func() error { _, err := ask(ctx, q); return err }); err != nil {
+						return nil, err
+					}
 				}
 			}
 		}
