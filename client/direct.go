@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"time"
 )
 
@@ -19,7 +20,7 @@ const (
 )
 
 // directTransport does a plain-HTTP GET from one host on the caller's goroutine. The standard transport, which takes
-// all else, hands a request from one goroutine to another four times, and that is a fifth of a small query's time.
+// all else, hands each call between three goroutines, which takes up to a tenth of a small query's time.
 type directTransport struct {
 	standard http.RoundTripper
 	host     string
@@ -34,14 +35,14 @@ type directConnection struct {
 }
 
 // newTransport returns the transport for the calls to a server.
-func newTransport(probe *http.Request) http.RoundTripper {
+func newTransport(server *url.URL) http.RoundTripper {
 	standard := &http.Transport{
 		Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: idleConnections, IdleConnTimeout: idleTimeout, ForceAttemptHTTP2: true,
 	}
-	if proxy, err := standard.Proxy(probe); proxy != nil || err != nil || probe.URL.Port() == "" {
+	if proxy, err := standard.Proxy(&http.Request{URL: server}); proxy != nil || err != nil || server.Port() == "" {
 		return standard
 	}
-	return &directTransport{standard: standard, host: probe.URL.Host, idle: make(chan *directConnection, idleConnections)}
+	return &directTransport{standard: standard, host: server.Host, idle: make(chan *directConnection, idleConnections)}
 }
 
 func (t *directTransport) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -49,7 +50,7 @@ func (t *directTransport) RoundTrip(request *http.Request) (*http.Response, erro
 		return t.standard.RoundTrip(request)
 	}
 	ctx := request.Context()
-	for conn := t.takeIdle(); conn != nil; conn = t.takeIdle() {
+	if conn := t.takeIdle(); conn != nil {
 		// The server may have closed it meanwhile, and a GET can be repeated.
 		if response, err := t.exchange(conn, request); err == nil || ctx.Err() != nil {
 			return response, err

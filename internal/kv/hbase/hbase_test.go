@@ -86,10 +86,11 @@ func inTurn(count, rowBytes int) (batch, []int) {
 func TestABatchTakesFewBoundedRequests(t *testing.T) {
 	for _, test := range []struct {
 		rows, rowBytes int
-		want           [][]int // rows in each request of each server
+		want           [][]int // rows in each request of each lane
 	}{
 		{30, 10, [][]int{{20}, {10}}},
-		{4500, 10, [][]int{{2000, 1000}, {1500}}},
+		{2*laneRows - 2, 10, [][]int{{532}, {266}}},
+		{7500, 10, [][]int{{2000, 500}, {2000, 500}, {2000, 500}}},
 		{6, 1 << 20, [][]int{{2, 2}, {2}}},
 		{3, 5 << 20, [][]int{{1, 1}, {1}}},
 	} {
