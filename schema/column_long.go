@@ -4,7 +4,7 @@ import "slices"
 
 // columnSource is a column of a block's points that need not be in memory whole.
 type columnSource struct {
-	// low and high bound the values.
+	// low and high bound the values. They are needed only for a long column.
 	low, high int64
 	// fill sets values to those of some samples.
 	fill func(values []int64, samples []Sample)

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// dictionary numbers distinct strings in the order of their first appearance.
+// dictionary numbers distinct strings in the order in which they are added.
 type dictionary struct {
 	words []string
 	// index holds the first words. The rest join it when one is looked up, which for most replies is never.

@@ -158,7 +158,8 @@ func (c *collector) done(window schema.Interval) bool {
 func (c *collector) result() Result {
 	c.trim()
 	borrowed := Result{Points: c.batch, Next: c.next, lender: &c.pools.samples}
-	if c.page.Borrow {
+	// A slow reader of a small page must not hold on to memory that a large one has grown.
+	if c.page.Borrow && cap(c.batch.Samples) <= 4*c.page.Limit {
 		return borrowed
 	}
 	own := slices.Clone(c.batch.Samples)
