@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -151,9 +152,11 @@ func (c *comparison) compareQuestions(ctx context.Context, sides loaded, kind qu
 	return nil
 }
 
-// fastestPostGIS tries each choice of indexes on some of the questions.
+// fastestPostGIS tries each choice of indexes on enough of the questions that a few quiet places cannot decide.
 func fastestPostGIS(ctx context.Context, table postgis.Table, questions []question) (best answerer, err error) {
-	var bestMedian float64
+	const trialQuestions = 40
+	questions = questions[:min(len(questions), trialQuestions)]
+	bestMedian := math.Inf(1)
 	for _, strategy := range postgis.Strategies() {
 		ask := func(ctx context.Context, q question) (pages []*schema.Batch, err error) {
 			pages = make([]*schema.Batch, 1)
@@ -165,15 +168,22 @@ func fastestPostGIS(ctx context.Context, table postgis.Table, questions []questi
 			return pages, err
 		}
 		var timings rig.Timings
-		for _, q := range questions[:min(len(questions), max(len(questions)/20, 3))] {
+		slower := 0
+		for _, q := range questions {
 			for range 2 { // The second is warm.
 				if err := timings.Time(func() error { _, err := ask(ctx, q); return err }); err != nil {
 					return nil, err
 				}
 			}
 			timings = slices.Delete(timings, len(timings)-2, len(timings)-1)
+			if timings[len(timings)-1:].Median() > bestMedian {
+				slower++
+			}
+			if slower > len(questions)/2 { // It can no longer win.
+				break
+			}
 		}
-		if best == nil || timings.Median() < bestMedian {
+		if timings.Median() < bestMedian {
 			best, bestMedian = ask, timings.Median()
 		}
 	}
