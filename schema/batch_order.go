@@ -63,6 +63,8 @@ type sorter struct {
 	rank  []uint32
 	keys  []uint64
 	spare []Sample
+	// partKeys is where each half sorts one part.
+	partKeys [2][]uint64
 }
 
 func (s *sorter) rankIDs(ids *dictionary) {
@@ -92,33 +94,41 @@ func (s *sorter) sort(b *Batch) (repeats bool) {
 	if scale.bits+rankBits+placeBits > 64 {
 		rankBits = 0
 	}
-	inHalves(n, func(_, from, to int) {
+	makeKeys := func(from, to int) {
 		part, keys := samples[from:to], memory[from:to]
-		copy(spare[from:], part)
 		timeUnit, rankUnit := uint64(1)<<(rankBits+placeBits), uint64(min(rankBits, 1))<<placeBits
 		for i := range part {
 			keys[i] = scale.of(part[i].Time)>>(lost&63)*timeUnit + uint64(rank[part[i].ID])*rankUnit + uint64(from+i)
+			spare[from+i] = part[i]
 		}
-	})
+	}
 	width := scale.bits - lost + rankBits
 	if n < partedPoints {
+		makeKeys(0, n)
 		return s.arrange(b, samples, radixSort(memory[:n], memory[n:], placeBits, width), placeBits)
 	}
 	// A first pass on the highest bits leaves parts that each fit in a core's own cache.
 	const leastPartBits = 5
 	partBits := min(max(width-2*maxDigitBits, leastPartBits), maxDigitBits, width)
-	var ends digitPlaces
-	radixPass(memory[:n], memory[n:], uint(placeBits+width-partBits), 1<<partBits-1, &ends)
+	var ends [2]digitPlaces
+	var parted [2][]uint64
+	inHalves(n, func(half, from, to int) {
+		makeKeys(from, to)
+		parted[half] = memory[n+from : n+to]
+		radixPass(memory[from:to], parted[half], uint(placeBits+width-partBits), 1<<partBits-1, &ends[half])
+	})
 	var found [2]bool
 	inHalves(n, func(half, from, to int) {
-		start := 0
-		for _, last := range ends[:1<<partBits] {
-			end := int(last)
-			if middle := (start + end) / 2; start < end && from <= middle && middle < to {
-				keys := radixSort(memory[n+start:n+end], memory[start:end], placeBits, width-partBits)
+		var starts [2]uint32
+		for part := range 1 << partBits {
+			start, end := int(starts[0]+starts[1]), int(ends[0][part]+ends[1][part])
+			if middle, size := (start+end)/2, end-start; size > 0 && from <= middle && middle < to {
+				keys := slices.Grow(s.partKeys[half][:0], 2*size)
+				keys = append(append(keys, parted[0][starts[0]:ends[0][part]]...), parted[1][starts[1]:ends[1][part]]...)
+				s.partKeys[half], keys = keys, radixSort(keys, keys[size:2*size], placeBits, width-partBits)
 				found[half] = s.arrange(b, samples[start:end], keys, placeBits) || found[half]
 			}
-			start = end
+			starts = [2]uint32{ends[0][part], ends[1][part]}
 		}
 	})
 	return found[0] || found[1]
@@ -148,12 +158,22 @@ type timeScale struct {
 }
 
 func newTimeScale(samples []Sample) timeScale {
-	earliest, latest, second := samples[0].Time, samples[0].Time, newExactDivisor(1000)
-	var mostSeconds uint64
-	for i := range samples {
-		time := samples[i].Time
-		earliest, latest, mostSeconds = min(earliest, time), max(latest, time), max(mostSeconds, second.divide(time))
+	type survey struct {
+		earliest, latest int64
+		mostSeconds      uint64
 	}
+	second, first := newExactDivisor(1000), survey{earliest: samples[0].Time, latest: samples[0].Time}
+	halves := [2]survey{first, first}
+	inHalves(len(samples), func(half, from, to int) {
+		s, part := first, samples[from:to]
+		for i := range part {
+			time := part[i].Time
+			s.earliest, s.latest, s.mostSeconds = min(s.earliest, time), max(s.latest, time), max(s.mostSeconds, second.divide(time))
+		}
+		halves[half] = s
+	})
+	earliest, latest := min(halves[0].earliest, halves[1].earliest), max(halves[0].latest, halves[1].latest)
+	mostSeconds := max(halves[0].mostSeconds, halves[1].mostSeconds)
 	scale := timeScale{earliest: earliest, unit: newExactDivisor(1)}
 	if allWholeSeconds := mostSeconds <= second.maxQuotient && earliest >= 0; allWholeSeconds {
 		scale.unit = second

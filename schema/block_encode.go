@@ -36,14 +36,11 @@ var encoders = sync.Pool{New: func() any { return new(BlockEncoder) }}
 // BlockEncoder writes blocks, and keeps its working memory from one to the next.
 // The zero value is ready for use.
 type BlockEncoder struct {
-	// places writes times and positions, and columns the rest, which for a large block it does meanwhile.
-	places, columns columnEncoder
-	rest            []byte
-	sorter          wordSorter
-	ids, attrs      renumbering
-	words           []string
-	keyNumbers      map[string]int
-	keys            []attrColumn
+	halves     [2]halfEncoder
+	sorter     wordSorter
+	words      []string
+	keyNumbers map[string]int
+	keys       []attrColumn
 }
 
 // attrColumn gathers one key's values across the distinct attribute sets of a block.
@@ -84,90 +81,36 @@ func (e *BlockEncoder) Append(dst []byte, b *Batch, samples []Sample) []byte {
 	if len(samples) == 0 {
 		return dst
 	}
-	if len(samples) < parallelPoints {
-		return e.appendRest(e.appendPlaces(dst, samples), b, samples)
+	first, long := &e.halves[0], len(samples) > piecePoints
+	inHalves(len(samples), func(half, from, to int) { e.halves[half].survey(b, samples[from:to], long) })
+	if len(samples) >= parallelPoints {
+		first.absorb(&e.halves[1])
 	}
-	var rest sync.WaitGroup
-	rest.Go(func() { e.rest = e.appendRest(e.rest[:0], b, samples) })
-	withPlaces := e.appendPlaces(dst, samples)
-	rest.Wait()
-	return append(withPlaces, e.rest...)
-}
-
-// appendPlaces writes the columns of time, longitude and latitude.
-func (e *BlockEncoder) appendPlaces(dst []byte, samples []Sample) []byte {
-	var low, high Sample
-	if len(samples) > piecePoints {
-		low, high = bounds(samples)
-	}
-	dst = e.places.append(dst, samples, columnSource{low.Time, high.Time, func(values []int64, samples []Sample) {
-		for i := range values[:len(samples)] {
-			values[i] = samples[i].Time
-		}
-	}})
-	dst = e.places.append(dst, samples, columnSource{int64(low.Lon), int64(high.Lon), func(values []int64, samples []Sample) {
-		for i := range values[:len(samples)] {
-			values[i] = int64(samples[i].Lon)
-		}
-	}})
-	return e.places.append(dst, samples, columnSource{int64(low.Lat), int64(high.Lat), func(values []int64, samples []Sample) {
-		for i := range values[:len(samples)] {
-			values[i] = int64(samples[i].Lat)
-		}
-	}})
-}
-
-func bounds(samples []Sample) (low, high Sample) {
-	first := samples[0]
-	earliest, latest, west, east, south, north := first.Time, first.Time, first.Lon, first.Lon, first.Lat, first.Lat
-	for i := range samples {
-		s := &samples[i]
-		earliest, west, south = min(earliest, s.Time), min(west, s.Lon), min(south, s.Lat)
-		latest, east, north = max(latest, s.Time), max(east, s.Lon), max(north, s.Lat)
-	}
-	return Sample{Time: earliest, Lon: west, Lat: south}, Sample{Time: latest, Lon: east, Lat: north}
-}
-
-// appendRest writes the ids and the attributes.
-func (e *BlockEncoder) appendRest(dst []byte, b *Batch, samples []Sample) []byte {
-	e.ids.reset(len(b.ids.words))
-	e.attrs.reset(len(b.attrs.words))
-	ids, attrs := e.ids.local, e.attrs.local
-	for i := range samples {
-		if s := &samples[i]; ids[s.ID] == 0 || attrs[s.Attrs] == 0 {
-			e.ids.use(s.ID)
-			e.attrs.use(s.Attrs)
+	if e.sortIDs(&first.ids, &b.ids); long {
+		dst = e.appendLongColumns(dst, samples)
+	} else {
+		for column := range pointColumns {
+			dst = e.appendWholeColumn(dst, column, samples)
 		}
 	}
-	e.sortIDs(&b.ids)
-	dst = e.columns.append(dst, samples, columnSource{0, int64(len(e.ids.used) - 1), func(values []int64, samples []Sample) {
-		for i := range values[:len(samples)] {
-			values[i] = int64(ids[samples[i].ID] - 1)
-		}
-	}})
-	dst = e.columns.append(dst, samples, columnSource{0, int64(len(e.attrs.used) - 1), func(values []int64, samples []Sample) {
-		for i := range values[:len(samples)] {
-			values[i] = int64(attrs[samples[i].Attrs] - 1)
-		}
-	}})
-	return e.appendAttrSets(e.appendWords(dst, e.words), b)
+	return e.appendAttrSets(e.appendWords(dst, e.words), b, first.attrs.used)
 }
 
 // sortIDs numbers the ids in use by their text. Sorted ids repeat from block to block, which the store's compression makes use of.
-func (e *BlockEncoder) sortIDs(ids *dictionary) {
-	if len(ids.order) == len(ids.words) && len(ids.order) <= 8*len(e.ids.used) {
-		e.ids.used = e.ids.used[:0]
+func (e *BlockEncoder) sortIDs(numbers *renumbering, ids *dictionary) {
+	if len(ids.order) == len(ids.words) && len(ids.order) <= 8*len(numbers.used) {
+		numbers.used = numbers.used[:0]
 		for _, number := range ids.order {
-			if e.ids.local[number] != 0 {
-				e.ids.used = append(e.ids.used, number)
+			if numbers.local[number] != 0 {
+				numbers.used = append(numbers.used, number)
 			}
 		}
 	} else {
-		e.sorter.sort(e.ids.used, ids.words)
+		e.sorter.sort(numbers.used, ids.words)
 	}
 	e.words = e.words[:0]
-	for i, number := range e.ids.used {
-		e.ids.local[number], e.words = uint32(i+1), append(e.words, ids.words[number])
+	for i, number := range numbers.used {
+		numbers.local[number], e.words = uint32(i+1), append(e.words, ids.words[number])
 	}
 }
 
@@ -178,7 +121,7 @@ func (e *BlockEncoder) appendWords(dst []byte, words []string) []byte {
 		prefix = commonPrefix(prefix, word)
 	}
 	dst = append(binary.AppendUvarint(binary.AppendUvarint(dst, uint64(len(words))), uint64(len(prefix))), prefix...)
-	lengths := e.columns.scratch(len(words))
+	lengths := e.halves[0].scratch(len(words))
 	for i, word := range words {
 		lengths[i] = int64(len(word) - len(prefix))
 	}
@@ -191,13 +134,13 @@ func (e *BlockEncoder) appendWords(dst []byte, words []string) []byte {
 
 // appendAttrSets writes the distinct attribute sets key by key, so that a ship's name is
 // stored once although its speed changes with every point.
-func (e *BlockEncoder) appendAttrSets(dst []byte, b *Batch) []byte {
+func (e *BlockEncoder) appendAttrSets(dst []byte, b *Batch, used []uint32) []byte {
 	if e.keyNumbers == nil {
 		e.keyNumbers = map[string]int{}
 	}
 	clear(e.keyNumbers)
 	e.keys = e.keys[:0]
-	for set, number := range e.attrs.used {
+	for set, number := range used {
 		for rest := b.attrs.words[number]; rest != ""; {
 			var key, value string
 			key, value, rest = cutMember(rest)
@@ -207,11 +150,11 @@ func (e *BlockEncoder) appendAttrSets(dst []byte, b *Batch) []byte {
 		}
 	}
 	slices.SortFunc(e.keys, func(x, y attrColumn) int { return strings.Compare(unquoteCanonical(x.key), unquoteCanonical(y.key)) })
-	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(len(e.attrs.used))), uint64(len(e.keys)))
+	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(len(used))), uint64(len(e.keys)))
 	for _, column := range e.keys {
 		dst = append(binary.AppendUvarint(dst, uint64(len(column.key))), column.key...)
 		dst = binary.AppendUvarint(e.appendWords(dst, column.values.words), uint64(len(column.sets)))
-		if len(column.sets) < len(e.attrs.used) {
+		if len(column.sets) < len(used) {
 			dst = appendColumn(dst, column.sets)
 		}
 		dst = appendColumn(dst, column.choices)
