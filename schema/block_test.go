@@ -141,7 +141,7 @@ func TestALongBlockMayChangeItsPatternLate(t *testing.T) {
 		"a second latitude":  func(late *Sample) { late.Lat = 7 },
 		"a distant position": func(late *Sample) { late.Lon = -180 * UnitsPerDegree },
 	} {
-		for _, at := range []int{piecePoints, n - 2} {
+		for _, at := range []int{piecePoints, n/2 - 1, n / 2, n - 2} {
 			batch := new(Batch)
 			for i := range n {
 				batch.Append(Point{ID: fmt.Sprint(i % 7), Time: TimeOf(int64(i) * 1000), Lon: Degrees(int32(i*i%101) * 100)})

@@ -50,16 +50,27 @@ func (s *Service) newCollector(ds catalog.Dataset, q Query, page Page) *collecto
 	return c
 }
 
+// lock tries for about as long as a block takes to add before it sleeps, since a core is far slower to wake than that.
+func (c *collector) lock() {
+	const tries = 20_000
+	for range tries {
+		if c.mu.TryLock() {
+			return
+		}
+	}
+	c.mu.Lock()
+}
+
 // wanted returns the part of a span that can still add to the page.
 func (c *collector) wanted(span schema.Interval) schema.Interval {
-	c.mu.Lock()
+	c.lock()
 	defer c.mu.Unlock()
 	return span.Intersect(c.selection.Span)
 }
 
 // add takes the points of a block that lie in a window of time.
 func (c *collector) add(block []byte, window schema.Interval) error {
-	c.mu.Lock()
+	c.lock()
 	selection := c.selection
 	c.mu.Unlock()
 	if selection.Span = selection.Span.Intersect(window); selection.Span.Empty() {
@@ -70,7 +81,7 @@ func (c *collector) add(block []byte, window schema.Interval) error {
 	if some, err := decoder.Open(block, &selection); !some {
 		return err
 	}
-	c.mu.Lock()
+	c.lock()
 	defer c.mu.Unlock()
 	before := c.batch.Len()
 	if err := decoder.AppendOpened(c.batch); err != nil {

@@ -67,10 +67,13 @@ func (p *geoPlan) noteFetched(salt int, row kv.Row) {
 }
 
 // nextWindow starts a window, and returns the bytes that each salt will give if it is as busy as in the last.
+// For the first window it guesses enough for two parts.
 func (p *geoPlan) nextWindow(buckets int64) []int64 {
 	expected := make([]int64, len(p.fetched))
 	for salt := range expected {
-		expected[salt] = p.fetched[salt].Swap(0) / max(p.buckets, 1) * buckets
+		if expected[salt] = 2 * partBytes; p.buckets > 0 {
+			expected[salt] = p.fetched[salt].Swap(0) / p.buckets * buckets
+		}
 	}
 	p.buckets = buckets
 	return expected

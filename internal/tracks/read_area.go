@@ -31,7 +31,7 @@ const (
 func (s *Service) readArea(ctx context.Context, ds catalog.Dataset, shape geo.Shape, c *collector) error {
 	table := s.points(ds, schema.GeoIndex)
 	longest := (exactBuckets - 2) * table.buckets.BucketMillis
-	width := table.buckets.BucketMillis
+	width := max(int64(c.page.Limit/blockPoints), 1) * table.buckets.BucketMillis // As if each bucket gave a full block.
 	if c.whole {
 		width = longest
 	} else if c.page.After != nil && c.page.After.Window > 0 {
@@ -84,7 +84,7 @@ func (t pointTable) collectWindow(ctx context.Context, plan *geoPlan, window sch
 		}
 		return err
 	}
-	// A salt that was busy in the last window is read in parts, so that the store and the decoders all have work.
+	// A salt that may be busy is read in parts, so that the store and the decoders all have work.
 	const leastBuckets = 4
 	group, ctx := errgroup.WithContext(ctx)
 	for salt, cells := range plan.bySalt {

@@ -16,25 +16,34 @@ func TestABusyPlaceIsReadInPartsThatLeaveNoGap(t *testing.T) {
 		points = append(points, slices.DeleteFunc(f.tick(80, second), func(p schema.Point) bool { return p.Lon > 11 })...)
 	}
 	f.write(points)
-	q := tracks.Query{Span: schema.Interval{From: f.day.From + 61_000, To: f.day.To - 61_000}}
-	q.Shape, _ = geo.NewBox(10.03, 50.01, 10.04, 50.02)
-	want := slices.DeleteFunc(sorted(points), func(p schema.Point) bool {
-		return !q.Span.Contains(schema.Millis(p.Time)) || !q.Shape.Contains(schema.Units(p.Lon), schema.Units(p.Lat))
-	})
-	for _, limit := range []int{tracks.MaxPagePoints, len(want) * 3 / 4} {
+	for _, c := range []struct {
+		name  string
+		side  float64
+		limit int
+	}{
+		{"one page", 0.01, tracks.MaxPagePoints},
+		{"pages that learn how busy it is", 0.01, 5000},
+		{"pages that fill before their last part", 0.5, 40_000},
+	} {
+		q := tracks.Query{Span: schema.Interval{From: f.day.From + 61_000, To: f.day.To - 61_000}}
+		q.Shape, _ = geo.NewBox(10.035-c.side/2, 50.015-c.side/2, 10.035+c.side/2, 50.015+c.side/2)
+		want := slices.DeleteFunc(sorted(points), func(p schema.Point) bool {
+			return !q.Span.Contains(schema.Millis(p.Time)) || !q.Shape.Contains(schema.Units(p.Lon), schema.Units(p.Lat))
+		})
 		f.store.Reset()
 		var got []schema.Point
-		for page := (tracks.Page{Limit: limit, Borrow: true}); len(got) == 0 || page.After != nil; {
+		pages := 0
+		for page := (tracks.Page{Limit: c.limit, Borrow: true}); pages == 0 || page.After != nil; pages++ {
 			result, err := f.tracks.Scan(f.ctx, f.ds, q, page)
 			f.check(err)
 			got, page.After = append(got, result.Points.Points()...), result.Next
 			result.Release()
 		}
-		if !slices.Equal(got, want) {
-			t.Errorf("pages of %d gave %d points, not the %d that match", limit, len(got), len(want))
+		if len(want) == 0 || !slices.Equal(got, want) {
+			t.Errorf("%s: %d points came, not the %d that match", c.name, len(got), len(want))
 		}
-		if calls := f.store.Calls(); calls < 3 {
-			t.Errorf("one get and one scan would be 2 calls, and pages of %d made %d", limit, calls)
+		if calls := f.store.Calls(); calls <= pages {
+			t.Errorf("%s: %d pages made %d calls, so none was read in parts", c.name, pages, calls)
 		}
 	}
 }
