@@ -142,13 +142,14 @@ func (c *comparison) compareQuestions(ctx context.Context, sides loaded, kind qu
 			return err
 		}
 	}
+	stolen := rig.WatchSteal()
 	t, err := timeAnswers(ctx, questions, append(answerers, asJSON(sides.odograph))...)
 	if err != nil {
 		return err
 	}
 	slices.SortFunc(want, func(a, b fingerprint) int { return a.points - b.points })
 	c.addRatios(kind.name, [3]float64{t[0].Median(), t[1].Median(), t[2].Median()}, false, [2]float64{kind.overRowPerPoint, kind.overPostGIS})
-	c.details.Add(kind.name, want[len(want)/2].points, t[0].Percentile(99), t[1].Percentile(99), t[2].Percentile(99), t[4].Median(), unpacked.Median(), t[3].Median())
+	c.details.Add(kind.name, want[len(want)/2].points, t[0].Percentile(99), t[1].Percentile(99), t[2].Percentile(99), t[4].Median(), unpacked.Median(), t[3].Median(), stolen())
 	return nil
 }
 
