@@ -67,11 +67,10 @@ func (p *geoPlan) noteFetched(salt int, row kv.Row) {
 }
 
 // nextWindow starts a window, and returns the bytes that each salt will give if it is as busy as in the last.
-// For the first window it guesses enough for two parts.
 func (p *geoPlan) nextWindow(buckets int64) []int64 {
 	expected := make([]int64, len(p.fetched))
 	for salt := range expected {
-		if expected[salt] = 2 * partBytes; p.buckets > 0 {
+		if expected[salt] = guessedBucketBytes * buckets; p.buckets > 0 {
 			expected[salt] = p.fetched[salt].Swap(0) / p.buckets * buckets
 		}
 	}

@@ -18,6 +18,8 @@ const (
 	fewRows = 16
 	// A salt's share of a window is cut into up to maxParts scans, of about partBytes or more.
 	maxParts, partBytes = 4, 100 << 10
+	// Until a window has been read, a row is taken to add so many points to the page, and a salt to give so many bytes a bucket.
+	guessedRowPoints, guessedBucketBytes = 256, 10 << 10
 	// windowGrowth bounds how much longer a window is than the one before.
 	windowGrowth = 32
 	// A page with much room left grows its window faster: once for each boldPagePoints of room.
@@ -31,7 +33,7 @@ const (
 func (s *Service) readArea(ctx context.Context, ds catalog.Dataset, shape geo.Shape, c *collector) error {
 	table := s.points(ds, schema.GeoIndex)
 	longest := (exactBuckets - 2) * table.buckets.BucketMillis
-	width := max(int64(c.page.Limit/blockPoints), 1) * table.buckets.BucketMillis // As if each bucket gave a full block.
+	var width int64
 	if c.whole {
 		width = longest
 	} else if c.page.After != nil && c.page.After.Window > 0 {
@@ -42,6 +44,10 @@ func (s *Service) readArea(ctx context.Context, ds catalog.Dataset, shape geo.Sh
 			return err
 		}
 		plan := newGeoPlan(ds.Layout, shape, stretch.Cells)
+		if width == 0 {
+			buckets := max(c.page.Limit/guessedRowPoints/max(plan.cells, 1), 1)
+			width = min(int64(buckets)*table.buckets.BucketMillis, longest)
+		}
 		for rest := stretch.Span; !rest.Empty(); {
 			window, had := firstWindow(table.buckets, rest, width), c.batch.Len()
 			if err := table.collectWindow(ctx, plan, window, c); err != nil || c.done(window) {

@@ -17,13 +17,13 @@ func TestABusyPlaceIsReadInPartsThatLeaveNoGap(t *testing.T) {
 	}
 	f.write(points)
 	for _, c := range []struct {
-		name  string
-		side  float64
-		limit int
+		name                  string
+		side                  float64
+		limit, windowsPerPage int
 	}{
-		{"one page", 0.01, tracks.MaxPagePoints},
-		{"pages that learn how busy it is", 0.01, 5000},
-		{"pages that fill before their last part", 0.5, 40_000},
+		{"a page that guesses how busy it is", 0.01, tracks.MaxPagePoints, 1},
+		{"a page that learns it", 0.002, 1000, 2},
+		{"pages that fill before their last part", 0.5, 40_000, 2},
 	} {
 		q := tracks.Query{Span: schema.Interval{From: f.day.From + 61_000, To: f.day.To - 61_000}}
 		q.Shape, _ = geo.NewBox(10.035-c.side/2, 50.015-c.side/2, 10.035+c.side/2, 50.015+c.side/2)
@@ -42,7 +42,7 @@ func TestABusyPlaceIsReadInPartsThatLeaveNoGap(t *testing.T) {
 		if len(want) == 0 || !slices.Equal(got, want) {
 			t.Errorf("%s: %d points came, not the %d that match", c.name, len(got), len(want))
 		}
-		if calls := f.store.Calls(); calls <= pages {
+		if calls := f.store.Calls(); calls <= pages*c.windowsPerPage {
 			t.Errorf("%s: %d pages made %d calls, so none was read in parts", c.name, pages, calls)
 		}
 	}
