@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -49,14 +50,13 @@ func (s *Service) readArea(ctx context.Context, ds catalog.Dataset, shape geo.Sh
 			width = min(int64(buckets)*table.buckets.BucketMillis, longest)
 		}
 		for rest := stretch.Span; !rest.Empty(); {
-			window, had := firstWindow(table.buckets, rest, width), c.batch.Len()
+			window, had, began := firstWindow(table.buckets, rest, width), c.batch.Len(), time.Now()
 			if err := table.collectWindow(ctx, plan, window, c); err != nil || c.done(window) {
 				return err
 			}
 			got, missing := int64(c.batch.Len()-had), int64(c.page.Limit+1-c.batch.Len())
 			width = max(width, window.To-window.From)
-			growth := min(1.25*float64(missing)/float64(max(got, 0)), max(windowGrowth, float64(missing)/boldPagePoints))
-			width = min(int64(float64(width)*growth), schema.EndOfTime)
+			width = min(int64(float64(width)*growthAfter(got, missing, time.Since(began))), schema.EndOfTime)
 			if got > blockPoints {
 				width = min(width, longest)
 			}
@@ -64,6 +64,13 @@ func (s *Service) readArea(ctx context.Context, ds catalog.Dataset, shape geo.Sh
 		}
 	}
 	return nil
+}
+
+// growthAfter says how many times as long the next window is as one that gave so many points, in so much time.
+// A page can end only between windows, so a slow one must not grow, however little it gave.
+func growthAfter(got, missing int64, took time.Duration) float64 {
+	toFill := 1.25 * float64(missing) / float64(max(got, 0))
+	return min(toFill, max(windowGrowth, float64(missing)/boldPagePoints), pagePatience.Seconds()/took.Seconds())
 }
 
 // firstWindow returns at least width of the start of a span, up to the end of a bucket or slice,
