@@ -46,6 +46,8 @@ func newChaosCommand(r *rig.Rig) *cobra.Command {
 			if only != "embedded" && cmd.Context().Err() == nil {
 				err = errors.Join(err, chaos.OnHBase(cmd.Context(), r, options))
 			}
+			// A rare failure may never come again.
+			r.KeepScratch = err != nil && len(options.Sabotage) == 0 && cmd.Context().Err() == nil
 			return err
 		},
 	}

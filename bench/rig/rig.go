@@ -22,8 +22,9 @@ type Rig struct {
 	Data string
 	// ExistingHBase is the URL of an HBase to use rather than start one.
 	ExistingHBase string
-	// Root is the project's folder, and Scratch one that is removed at the end.
+	// Root is the project's folder, and Scratch one that is removed at the end, unless KeepScratch is set.
 	Root, Scratch string
+	KeepScratch   bool
 
 	binary   string
 	hbase    *HBase
@@ -41,7 +42,13 @@ func (r *Rig) Open(ctx context.Context) error {
 	if r.Scratch, err = os.MkdirTemp("", "odograph-bench-"); err != nil {
 		return err
 	}
-	r.Defer(func() error { return os.RemoveAll(r.Scratch) })
+	r.Defer(func() error {
+		if r.KeepScratch {
+			Progress("the logs and stores are kept in %s", r.Scratch)
+			return nil
+		}
+		return os.RemoveAll(r.Scratch)
+	})
 	return os.Chmod(r.Scratch, 0o755) // PostgreSQL may run as another user.
 }
 
