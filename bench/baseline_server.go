@@ -33,7 +33,7 @@ func newBaselineServerCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: baselineServerCommand, Hidden: true, PersistentPreRun: func(*cobra.Command, []string) {}}
 	listen, location, namespace := cmd.Flags().String("listen", "", ""), cmd.Flags().String("store", "", ""), cmd.Flags().String("namespace", "", "")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		defer server.HoldHeapFloor()()
+		defer server.HoldHeapFloor(server.HeapFloor)()
 		store, err := hbase.Open(cmd.Context(), *location)
 		if err != nil {
 			return err

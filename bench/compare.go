@@ -34,7 +34,7 @@ func newCompareCommand(r *rig.Rig) *cobra.Command {
 	all := []string{"city", "crowded", "live", "fleet"}
 	parts := cmd.Flags().StringSlice("parts", all, "the parts to run")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		defer server.HoldHeapFloor()() // Or this process's collections would be timed, on every side.
+		defer server.HoldHeapFloor(server.HeapFloor)() // Or this process's collections would be timed, on every side.
 		ctx := cmd.Context()
 		c, err := startComparison(ctx, r)
 		if err != nil {

@@ -88,7 +88,11 @@ func (o *serveOptions) serve(cmd *cobra.Command, alongside func(ctx context.Cont
 		return err
 	}
 	slog.SetDefault(o.config.Log)
-	defer server.HoldHeapFloor()()
+	floor := server.EmbeddedHeapFloor
+	if namesHBase(o.store) {
+		floor = server.HeapFloor
+	}
+	defer server.HoldHeapFloor(floor)()
 	if o.pprofListen != "" {
 		stop, err := serveProfiles(o.pprofListen)
 		if err != nil {

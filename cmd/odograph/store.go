@@ -15,8 +15,7 @@ func openStore(ctx context.Context, location string) (kv.Store, error) {
 	var store kv.Store
 	var err error
 	switch {
-	// Without its slashes it is a mistyped address, which must not become a folder.
-	case strings.HasPrefix(strings.ToLower(location), "hbase:"):
+	case namesHBase(location):
 		store, err = hbase.Open(ctx, location)
 	case location == "" || strings.Contains(location, "://"):
 		err = fmt.Errorf("the store %q is neither a folder nor hbase://zk1:2181,zk2:2181[/znode]", location)
@@ -28,3 +27,6 @@ func openStore(ctx context.Context, location string) (kv.Store, error) {
 	}
 	return store, nil
 }
+
+// namesHBase holds without the slashes too: that is a mistyped address, which must not become a folder.
+func namesHBase(location string) bool { return strings.HasPrefix(strings.ToLower(location), "hbase:") }

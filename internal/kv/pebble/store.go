@@ -25,8 +25,10 @@ import (
 
 const (
 	// blockCacheBytes counts twice, since the cache is in Go's heap. The system caches the files as well.
-	blockCacheBytes = 32 << 20
-	memTableBytes   = 16 << 20
+	blockCacheBytes = 16 << 20
+	memTableBytes   = 8 << 20
+	// Pebble takes the live memtable and a spare one out of the cache's size.
+	cacheBytes = blockCacheBytes + 2*memTableBytes
 	// blockBytes is the same as in our HBase tables.
 	blockBytes = 16 << 10
 	// callTimeout bounds a write, and Close.
@@ -101,7 +103,7 @@ func options(files vfs.FS, folderLock *pebble.Lock) *pebble.Options {
 		Lock: folderLock,
 		// Pinned, so that a newer Pebble never rewrites a folder by surprise.
 		FormatMajorVersion:          pebble.FormatWALSyncChunks,
-		CacheSize:                   blockCacheBytes,
+		CacheSize:                   cacheBytes,
 		MemTableSize:                memTableBytes,
 		MemTableStopWritesThreshold: 3,
 		L0StopWritesThreshold:       24,

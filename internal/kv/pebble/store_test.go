@@ -101,3 +101,22 @@ func TestAClosedStoreIsUnavailable(t *testing.T) {
 		}
 	}
 }
+
+func TestBlocksAreStillCachedAfterHeavyWriting(t *testing.T) {
+	store := openWithTable(t, "store", vfs.NewMem())
+	table := store.Table(testTable)
+	must(t, put(store, "wanted"))
+	filler := []kv.Cell{{Qualifier: []byte("q"), Value: make([]byte, 64<<10)}}
+	for range 4 * memTableBytes / len(filler[0].Value) {
+		must(t, table.Put(t.Context(), kv.Row{Key: []byte("filler"), Cells: filler}))
+	}
+	must(t, store.Compact(t.Context(), testTable))
+
+	hitsBefore := store.db.Metrics().BlockCache.Hits
+	for range 2 {
+		wantKeys(t, table, "filler", "wanted")
+	}
+	if cache := store.db.Metrics().BlockCache; cache.Size == 0 || cache.Hits == hitsBefore {
+		t.Fatalf("the second scan found nothing in the cache: %+v", cache)
+	}
+}
