@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -38,6 +39,7 @@ func newCompareCommand(r *rig.Rig) *cobra.Command {
 	all := []string{"city", "crowded", "live", "fleet", "telemetry", "sparse"}
 	parts := cmd.Flags().StringSlice("parts", all, "the parts to run")
 	points := cmd.Flags().Int("points", livePoints, "how many the fleet and telemetry parts write")
+	interval := cmd.Flags().Duration("sparse-interval", 5*time.Minute, "how often the sparse city's taxis report")
 	writesOnly := cmd.Flags().Bool("writes-only", false, "in the live parts, leave out sizes and queries")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		// Or this process's own garbage collections would be timed, on every side.
@@ -71,7 +73,7 @@ func newCompareCommand(r *rig.Rig) *cobra.Command {
 			case "telemetry":
 				err = c.compareLiveWrites(ctx, fleetTraffic("telemetry", min(100_000, *points), 6, *points))
 			case "sparse":
-				err = c.compareSparse(ctx)
+				err = c.compareSparse(ctx, *interval)
 			default:
 				err = fmt.Errorf("--parts: %q is not one of %s", part, strings.Join(all, ", "))
 			}

@@ -14,16 +14,16 @@ import (
 	"github.com/odograph/odograph/schema"
 )
 
-// sparseSource is 3,000 taxis over 50 km, which report every 5 minutes for 8 days.
-func sparseSource() pointSource {
-	return simulated(sim.Options{Vehicles: 3000, SizeMetres: 50_000, Interval: 5 * time.Minute}, 8*day)
+// sparseSource is 3,000 taxis over 50 km, which report for 8 days.
+func sparseSource(interval time.Duration) pointSource {
+	return simulated(sim.Options{Vehicles: 3000, SizeMetres: 50_000, Interval: interval}, 8*day)
 }
 
 // compareSparse loads a sparse city and asks it for a small square's week, beside PostGIS alone.
-func (c *comparison) compareSparse(ctx context.Context) error {
+func (c *comparison) compareSparse(ctx context.Context, interval time.Duration) error {
 	const dataset, loadGoal = "sparse", 2
 	kind := questionKind{"sparse: 500 m, 7 days", 500, 7 * day, 100, 0, 1.5}
-	source, err := inMemory(ctx, sparseSource())
+	source, err := inMemory(ctx, sparseSource(interval))
 	if err != nil {
 		return err
 	}

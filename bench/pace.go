@@ -28,11 +28,13 @@ type pace struct {
 	length   time.Duration
 }
 
+// paceQuestion is about an id that was lately at a place. It returns how many points it got.
+type paceQuestion func(context.Context, schema.Point) (int, error)
+
 // paceSide is a store that takes the fleet's reports.
 type paceSide struct {
-	write pointSink
-	// questions are about an id that was lately at a place. Each returns how many points it got.
-	questions []func(context.Context, schema.Point) (int, error)
+	write     pointSink
+	questions []paceQuestion
 	// processes are in the command lines of those whose processor time counts.
 	processes []string
 	// finish, if set, does the work that the writes have left for later.

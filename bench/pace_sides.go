@@ -30,37 +30,57 @@ func (p pace) onOdograph(ctx context.Context, r *rig.Rig) (paceResult, *rig.Tabl
 	defer server.Stop()
 	c, err := newDataset(ctx, server, "pace")
 	warm, warmErr := newDataset(ctx, server, "warm")
-	warmUp := liveBatches(sim.Options{Vehicles: p.vehicles}, 20) // For HBase's JVM.
-	if err := cmp.Or(err, warmErr, writeLive(ctx, warmUp, warm.WriteBatch), pack(ctx, warm)); err != nil {
+	if err := cmp.Or(err, warmErr, p.warmUp(ctx, warm)); err != nil {
 		return paceResult{}, nil, err
 	}
 	backlog := rig.NewTable("The packer's backlog, at its highest.", "", "oldest entry, s", "recent points")
 	watched := make(chan error, 1)
 	go func() { watched <- p.watchBacklog(ctx, server, backlog) }()
-	free := client.Snapshot{MaxAge: time.Minute, Where: []string{"occupied=0"}}
 	result, err := p.run(ctx, paceSide{
-		write: c.WriteBatch, processes: []string{server.Namespace, "-Dodograph.hbase=" + hbase.Dir},
-		finish: func(ctx context.Context) error { return cmp.Or(<-watched, pack(ctx, c)) },
-		questions: []func(context.Context, schema.Point) (int, error){
-			func(ctx context.Context, of schema.Point) (int, error) {
-				now := time.Now()
-				pages, err := overHTTP(c)(ctx, question{id: of.ID, from: now.Add(-lastMinutes), to: now})
-				if len(pages) == 0 {
-					return 0, err
-				}
-				return pages[0].Len(), err
-			},
-			func(ctx context.Context, of schema.Point) (int, error) {
-				_, err := c.Latest(ctx, of.ID)
-				return 1, err
-			},
-			func(ctx context.Context, of schema.Point) (int, error) {
-				found, err := c.Nearest(ctx, schema.Place{Lon: of.Lon, Lat: of.Lat}, 10, 0, free)
-				return len(found), err
-			},
-		},
+		write: c.WriteBatch, questions: paceQuestions(c),
+		processes: []string{server.Namespace, "-Dodograph.hbase=" + hbase.Dir},
+		finish:    func(ctx context.Context) error { return cmp.Or(<-watched, pack(ctx, c)) },
 	})
 	return result, backlog, err
+}
+
+// warmUp does the run's work without its pauses, so that HBase's JVM compiles it, as one in service long has.
+func (p pace) warmUp(ctx context.Context, c *client.Client) error {
+	ticks := min(int(p.length/paceInterval), 100)
+	start := time.Now().Add(-time.Duration(ticks) * paceInterval)
+	options := sim.Options{Vehicles: p.vehicles, SizeMetres: 20_000, Interval: paceInterval, Start: start}
+	askTrack := paceQuestions(c)[0]
+	for _, batch := range liveBatches(options, ticks) {
+		if err := c.WriteBatch(ctx, batch); err != nil {
+			return err
+		}
+		if _, err := askTrack(ctx, batch.Point(batch.Samples[0])); err != nil {
+			return err
+		}
+	}
+	return pack(ctx, c)
+}
+
+func paceQuestions(c *client.Client) []paceQuestion {
+	free := client.Snapshot{MaxAge: time.Minute, Where: []string{"occupied=0"}}
+	return []paceQuestion{
+		func(ctx context.Context, of schema.Point) (int, error) {
+			now := time.Now()
+			pages, err := overHTTP(c)(ctx, question{id: of.ID, from: now.Add(-lastMinutes), to: now})
+			if len(pages) == 0 {
+				return 0, err
+			}
+			return pages[0].Len(), err
+		},
+		func(ctx context.Context, of schema.Point) (int, error) {
+			_, err := c.Latest(ctx, of.ID)
+			return 1, err
+		},
+		func(ctx context.Context, of schema.Point) (int, error) {
+			found, err := c.Nearest(ctx, schema.Place{Lon: of.Lon, Lat: of.Lat}, 10, 0, free)
+			return len(found), err
+		},
+	}
 }
 
 func (p pace) watchBacklog(ctx context.Context, server *rig.Server, table *rig.Table) error {
@@ -110,7 +130,7 @@ func (p pace) onBaselines(ctx context.Context, r *rig.Rig) (paceResult, error) {
 		write: func(ctx context.Context, batch *schema.Batch) error {
 			return cmp.Or(points.Write(ctx, batch), latest.Write(ctx, batch), keepFree(ctx, cache, batch))
 		},
-		questions: []func(context.Context, schema.Point) (int, error){
+		questions: []paceQuestion{
 			func(ctx context.Context, of schema.Point) (int, error) {
 				return count(points.ReadTrack(ctx, of.ID, time.Now().Add(-lastMinutes), time.Now()))
 			},

@@ -55,7 +55,7 @@ func (b *Batch) Point(s Sample) Point {
 }
 
 // AttrsOf returns the attributes of a sample of this batch.
-func (b *Batch) AttrsOf(s Sample) Attrs { return Attrs{b.raw().AttrSets()[s.Attrs]} }
+func (b *Batch) AttrsOf(s Sample) Attrs { return Attrs{b.raw().AttrSet(s.Attrs)} }
 
 // All yields the points in the batch's order.
 func (b *Batch) All() iter.Seq[Point] {
@@ -95,7 +95,7 @@ func (b *Batch) CheckText() error {
 			return err
 		}
 	}
-	for _, members := range b.raw().AttrSets() {
+	for members := range b.raw().SetsToCheck() {
 		if plainlyCanonical(members) {
 			continue
 		}
@@ -106,6 +106,9 @@ func (b *Batch) CheckText() error {
 		if attrs.members != members {
 			return fieldErrorf("attrs", "{%s} is not in canonical form", clip(members))
 		}
+	}
+	if !b.raw().HoldsWholeValues() {
+		return fieldErrorf("attrs", "has a key or a value that is not one whole JSON value")
 	}
 	return nil
 }

@@ -27,7 +27,7 @@ const Precision = 6
 
 const (
 	putRows = 5000
-	// geoSplits cuts the geohash alphabet into eight regions, as many as Odograph has.
+	// geoSplits cuts the geohash alphabet into eight regions, as many as Odograph has salts.
 	geoSplits = "48dhnsw"
 )
 

@@ -36,7 +36,7 @@ func (r pointRoutes) write(c *Call) error {
 	if history == "true" {
 		write = r.tracks.WriteHistory
 	}
-	batch, whole, err := c.readPoints()
+	batch, whole, err := c.readPoints(codec.DecodeTyped)
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (r pointRoutes) store(
 
 // ReadPoints reads and checks a body of points that is small enough to hold at once.
 func (c *Call) ReadPoints() (*schema.Batch, error) {
-	batch, whole, err := c.readPoints()
+	batch, whole, err := c.readPoints(codec.Decode)
 	if err == nil && !whole {
 		return nil, fault.New(fault.TooLarge, "body: has more than %d bytes of attributes; send it in parts", wholeBytes)
 	}
@@ -88,9 +88,9 @@ func (c *Call) ReadPoints() (*schema.Batch, error) {
 
 // readPoints reads and checks a body of points in any of its formats. Unless whole is true, the batch lacks
 // all attributes, and the points must be stored through eachPart.
-func (c *Call) readPoints() (batch *schema.Batch, whole bool, err error) {
+func (c *Call) readPoints(decode blockDecoder) (batch *schema.Batch, whole bool, err error) {
 	if c.MediaType() == schema.BlockMediaType {
-		batch, err = c.readBlock()
+		batch, err = c.readBlock(decode)
 		return batch, true, err
 	}
 	return c.readRecordsAsPoints(pointRecords())
@@ -167,7 +167,9 @@ func (p *pointPart) withoutAttrs() *pointPart {
 	return bare
 }
 
-func (c *Call) readBlock() (*schema.Batch, error) {
+type blockDecoder func(block []byte) (*codec.Batch, error)
+
+func (c *Call) readBlock(decode blockDecoder) (*schema.Batch, error) {
 	body, err := c.Body(MaxBodyBytes)
 	if err != nil {
 		return nil, err
@@ -179,7 +181,8 @@ func (c *Call) readBlock() (*schema.Batch, error) {
 	if err := c.Reserve(points * writeBytesPerPoint); err != nil {
 		return nil, err
 	}
-	batch, err := schema.DecodeBlock(body)
+	decoded, err := decode(body)
+	batch := (*schema.Batch)(decoded)
 	if err == nil {
 		err = batch.CheckText()
 	}

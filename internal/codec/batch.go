@@ -3,7 +3,7 @@
 // A block is some points as bit-packed columns; docs/format.md gives its bytes. Blocks are sent over HTTP in a quick
 // codec, and stored in a smaller one that extends it. A Batch is the form in memory: a slice of samples, which refer by
 // number to the ids and the attribute sets in two dictionaries. An attribute set is a canonical JSON object without its
-// braces.
+// braces. A batch holds it as that text, or else is typed; the two kinds differ only in speed.
 //
 // The package knows nothing of storage or HTTP. Package schema presents it to users.
 package codec
@@ -22,11 +22,18 @@ type Batch struct {
 
 	ids   dictionary
 	attrs dictionary
+	// typed is nil if attrs holds text.
+	typed *vocabulary
 }
 
 // Append adds a point.
 func (b *Batch) Append(id string, millis int64, lon, lat int32, attrs string) {
-	sample := Sample{Time: millis, Lon: lon, Lat: lat, ID: b.ids.intern(id), Attrs: b.attrs.intern(attrs)}
+	sample := Sample{Time: millis, Lon: lon, Lat: lat, ID: b.ids.intern(id)}
+	if b.typed != nil {
+		sample.Attrs = b.attrs.addBytes(b.typed.appendParsed(nil, attrs))
+	} else {
+		sample.Attrs = b.attrs.intern(attrs)
+	}
 	b.Samples = append(b.Samples, sample)
 }
 
@@ -36,14 +43,35 @@ func (b *Batch) Len() int { return len(b.Samples) }
 // IDs returns the ids by their numbers.
 func (b *Batch) IDs() []string { return b.ids.words }
 
-// AttrSets returns the attribute sets by their numbers.
-func (b *Batch) AttrSets() []string { return b.attrs.words }
+// AttrSet returns an attribute set by its number.
+func (b *Batch) AttrSet(number uint32) string {
+	if b.typed != nil {
+		return b.typed.spell(b.attrs.words[number])
+	}
+	return b.attrs.words[number]
+}
 
 // Size estimates the bytes of memory that the batch holds.
 func (b *Batch) Size() int {
-	const sampleBytes, wordOverhead = 24, 48
-	words := len(b.ids.words) + len(b.attrs.words)
-	return sampleBytes*len(b.Samples) + b.ids.bytes + b.attrs.bytes + wordOverhead*words
+	const sampleBytes = 24
+	size := sampleBytes*len(b.Samples) + b.ids.size() + b.attrs.size()
+	if b.typed != nil {
+		size += b.typed.keys.size() + b.typed.words.size()
+	}
+	return size
+}
+
+// SizeAsText estimates the Size of the same points in a batch that is not typed.
+func (b *Batch) SizeAsText() int {
+	const usualNumberBytes = 6
+	size := b.Size()
+	if b.typed != nil {
+		size -= b.attrs.bytes + b.typed.keys.size() + b.typed.words.size()
+		for _, set := range b.attrs.words {
+			size += b.typed.textBytes(set, usualNumberBytes)
+		}
+	}
+	return size
 }
 
 // Head returns a batch of at most the first n points that keeps nothing of the others. It stops
@@ -57,7 +85,7 @@ func (b *Batch) Head(n, maxBytes int) *Batch {
 			ids[s.ID] = head.ids.intern(b.ids.words[s.ID])
 		}
 		if attrs[s.Attrs] == unseen {
-			attrs[s.Attrs] = head.attrs.intern(b.attrs.words[s.Attrs])
+			attrs[s.Attrs] = head.attrs.intern(b.AttrSet(s.Attrs))
 		}
 		if head.Size() > maxBytes && len(head.Samples) > 0 {
 			break

@@ -156,36 +156,49 @@ func (r *reader) openCoded(c *columnReader) {
 }
 
 func (c *columnReader) sumCoded(values []int64) {
+	c.readResiduals(values)
+	sum, step, delta := c.base, c.step, c.coded.delta
+	if c.mode == codedTrend {
+		for i, folded := range values {
+			delta += step * unzigzag(uint64(folded))
+			sum += delta
+			values[i] = sum
+		}
+	} else {
+		for i, folded := range values {
+			sum += delta + step*unzigzag(uint64(folded))
+			values[i] = sum
+		}
+	}
+	c.base, c.coded.delta = sum, delta
+}
+
+// readResiduals steps over runs of zeros without a branch, which the processor could not predict.
+func (c *columnReader) readResiduals(zigzags []int64) {
 	var table codeTable
 	table.fill(&c.coded.lengths)
-	data, sum, step, trend := c.data, c.base, c.step, int64(c.mode-codedDeltas)
-	bit, delta, zeros := c.coded.bit, c.coded.delta, c.coded.zeros
-	for i, end := 0, 8*uint(len(data)); i < len(values); {
-		if zeros > 0 {
-			run := values[i:min(i+zeros, len(values))]
-			for j := range run {
-				sum += delta
-				run[j] = sum
+	clear(zigzags)
+	data, bit, i := c.data, c.coded.bit, uint(c.coded.zeros)
+	for i < uint(len(zigzags)) {
+		var word uint64
+		if at := bit / 8; at+8 <= uint(len(data)) {
+			word = binary.LittleEndian.Uint64(data[at:at+8:len(data)]) >> (bit % 8)
+		} else {
+			word = bitsAt(data, min(bit, 8*uint(len(data))))
+		}
+		// A load takes as long as a symbol, so each serves several. The first always fits.
+		for end, left := bit+maxWidth, 4; left > 0 && i < uint(len(zigzags)); left-- {
+			entry := &table[byte(word)]
+			if bit+uint(entry.allBits) > end {
+				break
 			}
-			i, zeros = i+len(run), zeros-len(run)
-			continue
+			highest, run := uint64(1)<<(entry.plainBits&63), uint64(entry.runMask)
+			number := highest | word>>(entry.codeBits&63)&(highest-1)
+			zigzags[i] = int64(number &^ run)
+			i, bit, word = i+1+uint((number-1)&run), bit+uint(entry.allBits), word>>(entry.allBits&63)
 		}
-		word := bitsAt(data, min(bit, end))
-		entry := table[byte(word)]
-		bit += uint(entry.allBits)
-		highest := uint64(1) << (entry.plainBits & 63)
-		number := highest | word>>(entry.codeBits&63)&(highest-1)
-		if entry.isRun {
-			zeros = int(number)
-			continue
-		}
-		residual := step * unzigzag(number)
-		sum += delta + residual
-		delta += trend * residual
-		values[i] = sum
-		i++
 	}
-	c.base, c.coded.bit, c.coded.delta, c.coded.zeros = sum, bit, delta, zeros
+	c.coded.bit, c.coded.zeros = bit, int(i)-len(zigzags)
 }
 
 func zigzag(n int64) uint64 { return uint64(n<<1 ^ n>>63) }

@@ -147,6 +147,7 @@ func (d *Decoder) prepare(b *Batch) {
 		b.ids.words = slices.Grow(b.ids.words, max(min(len(d.idNumbers), len(d.kept)+d.left)-len(b.ids.words), 0))
 	}
 	d.idsAreNew = len(b.ids.words) == 0 && d.idWords.rising()
+	d.sets.giveTo(b.typed)
 	if len(d.sets.parts) == 0 && len(d.attrNumbers) > 1 { // The selection's Keys have emptied every set.
 		empty := d.internAttrs(b, 0, d.selection)
 		for set := range d.attrNumbers {
@@ -172,6 +173,10 @@ func (d *Decoder) nextPlaces() {
 	n, c := min(d.left, piecePoints), &d.columns
 	d.left, d.kept = d.left-n, slices.Grow(d.kept[:0], n)[:n]
 	hasArea := d.selection != nil && d.selection.Area != nil
+	if hasArea && d.left == 0 && c.lons.mode == risingDeltas {
+		d.lastPlacesByLongitude(n)
+		return
+	}
 	// Times that are not in order spare the other columns little. A rectangle is then the quicker test.
 	timesLast := hasArea && d.selection.Area.Shape == nil && c.times.mode != risingDeltas
 	if !timesLast {
@@ -203,6 +208,22 @@ func (d *Decoder) nextPlaces() {
 		d.times = c.times.pick(d.times, n, d.kept)
 		d.kept = d.selection.keepInTime(d.kept, d.times)
 	}
+}
+
+// lastPlacesByLongitude is nextPlaces for a last piece whose points go from west to east.
+func (d *Decoder) lastPlacesByLongitude(n int) {
+	const stride = 4 * deltaGroup
+	c, area, summed := &d.columns, d.selection.Area, 0
+	d.lons = slices.Grow(d.lons[:0], n)[:n]
+	for ; summed < n && (summed == 0 || d.lons[summed-1] <= area.East); summed = min(summed+stride, n) {
+		c.lons.sumDeltas(d.lons[summed:min(summed+stride, n)])
+	}
+	from, _ := slices.BinarySearch(d.lons[:summed], area.West)
+	d.kept = area.withinLongitudes(d.kept, d.lons[:summed], from)
+	d.lats = c.lats.pick(d.lats, n, d.kept)
+	d.kept = area.keepInside(d.kept, d.lons, d.lats)
+	d.times = c.times.pick(d.times, n, d.kept)
+	d.kept = d.selection.keepInTime(d.kept, d.times)
 }
 
 func (d *Decoder) nextNumbers() {
@@ -270,15 +291,24 @@ func (d *Decoder) internID(b *Batch, id int, selection *Selection) uint32 {
 		return unwanted
 	}
 	if d.idsAreNew {
-		return b.ids.add(string(d.word))
+		return b.ids.addBytes(d.word)
 	}
 	return b.ids.internBytes(d.word)
 }
 
 func (d *Decoder) internAttrs(b *Batch, set int, selection *Selection) uint32 {
 	d.word = d.sets.appendSet(d.word[:0], set)
-	if selection != nil && selection.Attrs != nil && !selection.Attrs(string(d.word)) {
-		return unwanted
+	if selection != nil && selection.Attrs != nil {
+		text := string(d.word)
+		if b.typed != nil {
+			text = b.typed.spell(text)
+		}
+		if !selection.Attrs(text) {
+			return unwanted
+		}
+	}
+	if b.typed != nil {
+		return b.attrs.addBytes(d.word)
 	}
 	return b.attrs.internBytes(d.word)
 }

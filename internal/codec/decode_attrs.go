@@ -11,6 +11,8 @@ type attrSets struct {
 	count int
 	// only is the Keys of a Selection.
 	only []string
+	// typed says that numbers holds the values of a typed batch, and that sets are given as its rows.
+	typed bool
 
 	parts []attrPart
 	// numbers has those of all parts, one after another, and holders the sets of the parts that not every set has.
@@ -26,7 +28,8 @@ type attrSets struct {
 
 // attrPart is the numbers or the texts under one key.
 type attrPart struct {
-	key []byte
+	key       []byte
+	keyNumber uint32
 	// decimals is notScaled for texts.
 	decimals int
 	words    wordList
@@ -41,7 +44,7 @@ type member struct{ part, place int32 }
 const longestNumber = 22
 
 func (a *attrSets) read(r *reader, maxSets int) {
-	a.count = r.Count(maxSets)
+	a.count, a.typed = r.Count(maxSets), false
 	a.parts, a.numbers, a.holders, a.dense = a.parts[:0], a.numbers[:0], a.holders[:0], a.dense[:0]
 	textBytes := 0
 	for keys := r.Count(len(r.Data)); keys > 0 && !r.Failed; keys-- {
@@ -123,6 +126,30 @@ func (a *attrSets) sortSparse() {
 	}
 }
 
+// giveTo puts the keys and values in the terms of a typed batch, if there is one.
+func (a *attrSets) giveTo(v *vocabulary) {
+	a.typed = v != nil
+	for i := 0; a.typed && i < len(a.parts); i++ {
+		p := &a.parts[i]
+		numbers := a.numbers[p.first:][:p.count]
+		if p.keyNumber = v.keys.internBytes(p.key); p.decimals != notScaled {
+			for j, units := range numbers {
+				numbers[j] = int64(v.valueOfNumber(units, p.decimals))
+			}
+			continue
+		}
+		// One string for all the words spares each its own.
+		rests, start := string(p.words.rests), int64(0)
+		a.column = a.column[:0]
+		for _, end := range p.words.ends {
+			a.column, start = append(a.column, int64(v.valueOf(string(p.words.prefix)+rests[start:end]))), end
+		}
+		for j, word := range numbers {
+			numbers[j] = a.column[word]
+		}
+	}
+}
+
 // appendSet appends a set's members, in the order of their keys.
 func (a *attrSets) appendSet(dst []byte, set int) []byte {
 	var sparse []member
@@ -141,12 +168,19 @@ func (a *attrSets) appendSet(dst []byte, set int) []byte {
 			p, dense = &a.parts[dense[0]], dense[1:]
 			number = a.numbers[p.first+set]
 		}
+		if a.typed {
+			dst = appendMember(dst, p.keyNumber, value(number))
+			continue
+		}
 		if dst = append(append(dst, p.key...), ':'); p.decimals == notScaled {
 			dst = p.words.appendWord(dst, int(number))
 		} else {
 			dst = decimal.Scaled{Units: number, Decimals: p.decimals}.Append(dst)
 		}
 		dst = append(dst, ',')
+	}
+	if a.typed {
+		return dst
 	}
 	return dst[:max(start, len(dst)-1)]
 }

@@ -9,11 +9,16 @@ var decoders = sync.Pool{New: func() any { return new(Decoder) }}
 
 // Decode returns all the points of a block from the wire, in its order. It checks the block's structure,
 // but not the text of its ids and attributes.
-func Decode(block []byte) (*Batch, error) {
+func Decode(block []byte) (*Batch, error) { return decodeInto(new(Batch), block) }
+
+// DecodeTyped is Decode into a typed batch.
+func DecodeTyped(block []byte) (*Batch, error) { return decodeInto(NewTyped(), block) }
+
+func decodeInto(b *Batch, block []byte) (*Batch, error) {
 	if len(block) > 0 && block[0] != codecWire {
 		return nil, fmt.Errorf("block has codec %d, which is not that of the wire", block[0])
 	}
-	b, decoder := new(Batch), decoders.Get().(*Decoder)
+	decoder := decoders.Get().(*Decoder)
 	defer decoders.Put(decoder)
 	some, err := decoder.Open(block, nil)
 	switch {

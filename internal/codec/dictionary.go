@@ -21,6 +21,15 @@ type dictionary struct {
 	order []uint32
 	last  uint32
 	bytes int
+	// packed lets the words that are given as bytes share chunks of memory, which spares each its allocation.
+	packed bool
+	chunk  *strings.Builder
+}
+
+// size estimates the bytes of memory that the dictionary holds.
+func (d *dictionary) size() int {
+	const wordOverhead = 48
+	return d.bytes + wordOverhead*len(d.words)
 }
 
 func (d *dictionary) intern(word string) uint32 {
@@ -28,30 +37,51 @@ func (d *dictionary) intern(word string) uint32 {
 		return d.last
 	}
 	d.catchUp()
-	d.last = internHashed(d, word, maphash.String(d.seed, word))
-	return d.last
+	number, known := find(d, word, maphash.String(d.seed, word))
+	if d.last = number; !known {
+		d.add(word)
+	}
+	return number
 }
 
 func (d *dictionary) internBytes(word []byte) uint32 {
 	d.catchUp()
-	return internHashed(d, word, maphash.Bytes(d.seed, word))
+	number, known := find(d, word, maphash.Bytes(d.seed, word))
+	if !known {
+		d.addBytes(word)
+	}
+	return number
 }
 
-func internHashed[T string | []byte](d *dictionary, word T, hash uint64) uint32 {
+// find returns a word's number. A word that is not known gets the next, and must then be added.
+func find[T string | []byte](d *dictionary, word T, hash uint64) (number uint32, known bool) {
 	hash >>= 32
 	for mask, at := uint64(len(d.slots)-1), hash; ; at++ {
 		switch slot := d.slots[at&mask]; {
 		case slot == 0:
 			d.indexed++
 			d.slots[at&mask] = hash<<32 | uint64(d.indexed)
-			return d.add(string(word))
+			return uint32(d.indexed - 1), false
 		case slot>>32 == hash && d.words[uint32(slot)-1] == string(word):
-			return uint32(slot) - 1
+			return uint32(slot) - 1, true
 		}
 	}
 }
 
-// add numbers a word that is not there yet.
+func (d *dictionary) addBytes(word []byte) uint32 {
+	const leastChunk, mostChunk = 1 << 10, 64 << 10
+	if !d.packed {
+		return d.add(string(word))
+	}
+	if d.chunk == nil || d.chunk.Cap()-d.chunk.Len() < len(word) {
+		d.chunk = new(strings.Builder)
+		d.chunk.Grow(max(len(word), min(d.bytes, mostChunk), leastChunk))
+	}
+	d.chunk.Write(word)
+	return d.add(d.chunk.String()[d.chunk.Len()-len(word):])
+}
+
+// add numbers a word without looking whether it is there.
 func (d *dictionary) add(word string) uint32 {
 	if len(d.words) == cap(d.words) {
 		d.words = slices.Grow(d.words, len(d.words)) // append would grow a long list by only a quarter.
@@ -86,9 +116,15 @@ func (d *dictionary) place(slot uint64) {
 	d.slots[at&mask] = slot
 }
 
-func (d *dictionary) reset() {
+// reset empties the dictionary, and makes room for so many words.
+func (d *dictionary) reset(room int) {
+	if d.slots == nil {
+		d.seed = maphash.MakeSeed()
+	}
+	slots := 2 << bits.Len(uint(room))
+	d.slots = slices.Grow(d.slots[:0], slots)[:slots]
 	clear(d.slots)
-	d.words, d.order, d.bytes, d.indexed = d.words[:0], nil, 0, 0
+	d.words, d.order, d.bytes, d.indexed = slices.Grow(d.words[:0], room), nil, 0, 0
 }
 
 // wordSorter sorts word numbers by their text, and keeps its working memory. The zero value is ready for use.

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 	"sync"
@@ -46,6 +47,10 @@ type Encoder struct {
 	coder  columnCoder
 	moves  moveCoder
 	byID   []Sample
+	// excerpt is the part of a typed batch that a block holds, and sets the numbers that it had there.
+	excerpt Batch
+	sets    renumbering
+	touched byte
 }
 
 // renumbering maps the batch's numbers that a block uses to the block's own.
@@ -74,19 +79,19 @@ func (r *renumbering) use(number uint32) {
 // Append appends a block for the wire, of some of a batch's samples, in their order.
 // The same points in the same order always give the same bytes.
 func (e *Encoder) Append(dst []byte, b *Batch, samples []Sample) []byte {
-	return e.appendQuick(dst, b, samples, e.appendAttrSets)
+	return e.appendQuick(dst, codecWire, b, samples)
 }
 
-// AppendBrief is Append for a block that will soon be rewritten. It does not take attribute sets apart, which for
-// readings that always change makes it larger, and several times as quick to write and to read.
+// AppendBrief is AppendStored for a block that will soon be rewritten, of samples in any order. Its columns are plain,
+// which makes it larger, and quicker to write and to read.
 func (e *Encoder) AppendBrief(dst []byte, b *Batch, samples []Sample) []byte {
-	return e.appendQuick(dst, b, samples, e.appendWholeSets)
+	return e.appendQuick(dst, codecStored, Typed(b), samples)
 }
 
-func (e *Encoder) appendQuick(
-	dst []byte, b *Batch, samples []Sample, appendSets func([]byte, *Batch, []uint32) []byte,
-) []byte {
-	e.codec, e.coded = codecWire, false
+func (e *Encoder) appendQuick(dst []byte, codec byte, b *Batch, samples []Sample) []byte {
+	if e.codec, e.coded = codec, false; b.typed != nil {
+		b, samples = e.takeExcerpt(b, samples)
+	}
 	dst = binary.AppendUvarint(append(dst, e.codec), uint64(len(samples)))
 	if len(samples) == 0 {
 		return dst
@@ -104,13 +109,14 @@ func (e *Encoder) appendQuick(
 			dst = e.appendWholeColumn(dst, column, samples)
 		}
 	}
-	return appendSets(e.appendWords(dst, e.words), b, first.attrs.used)
+	return e.appendAttrSets(e.appendWords(dst, e.words), b, first.attrs.used)
 }
 
 // AppendStored appends a block for the store, of one or more samples that are in the order of time.
-// The same points always give the same bytes.
+// The same points always give the same bytes. A batch that is not typed is converted first, all of it.
 func (e *Encoder) AppendStored(dst []byte, b *Batch, samples []Sample) []byte {
 	e.codec = codecStored
+	b, samples = e.takeExcerpt(Typed(b), samples)
 	dst = binary.AppendUvarint(append(dst, e.codec), uint64(len(samples)))
 	h := &e.halves[0]
 	h.survey(b, samples, false)
@@ -119,7 +125,14 @@ func (e *Encoder) AppendStored(dst []byte, b *Batch, samples []Sample) []byte {
 	e.coded = ids == 1 || repaysCoding(len(samples), ids, len(h.attrs.used))
 	sized := !e.coded && repaysSizing(samples, ids)
 	if (e.coded || sized) && ids > 1 {
-		samples = e.orderByID(samples)
+		byID := e.orderByID(samples)
+		if sized && !reportOften(byID) {
+			// Their points predict nothing. From west to east they are about as small, and far quicker to search.
+			slices.SortStableFunc(samples, func(x, y Sample) int { return cmp.Compare(x.Lon, y.Lon) })
+			sized = false
+		} else {
+			samples = byID
+		}
 		h.attrs.reset(len(b.attrs.words))
 		for _, s := range samples {
 			h.attrs.use(s.Attrs)
@@ -134,9 +147,37 @@ func (e *Encoder) AppendStored(dst []byte, b *Batch, samples []Sample) []byte {
 	for ; column < pointColumns; column++ {
 		dst = e.appendWholeColumn(dst, column, samples)
 	}
-	e.coded = true
-	return e.appendAttrSets(e.appendWords(dst, e.words), b, h.attrs.used)
+	e.coded = e.coded || sized
+	dst, e.coded = e.appendWords(dst, e.words), true
+	return e.appendAttrSets(dst, b, h.attrs.used)
 }
+
+// takeExcerpt returns some samples of a typed batch in one where equal attribute sets have one number.
+func (e *Encoder) takeExcerpt(b *Batch, samples []Sample) (*Batch, []Sample) {
+	e.sets.reset(len(b.attrs.words))
+	for i := range samples {
+		e.sets.use(samples[i].Attrs)
+	}
+	// The rows lie all over a large batch's memory. In a loop this short, the processor fetches many at once.
+	for _, number := range e.sets.used {
+		if row := b.attrs.words[number]; row != "" {
+			e.touched += row[0] + row[len(row)-1]
+		}
+	}
+	x := &e.excerpt
+	x.Samples, x.ids, x.typed = append(x.Samples[:0], samples...), b.ids, b.typed
+	x.attrs.reset(len(e.sets.used))
+	for _, number := range e.sets.used {
+		e.sets.local[number] = 1 + x.attrs.intern(b.attrs.words[number])
+	}
+	for i := range x.Samples {
+		x.Samples[i].Attrs = e.sets.local[x.Samples[i].Attrs] - 1
+	}
+	return x, x.Samples
+}
+
+// TextBytes returns the most that the attribute sets of the last stored or brief block take as text.
+func (e *Encoder) TextBytes() int { return e.attrs.textBytes }
 
 // repaysCoding says whether to keep each id's points together, where they predict one another, and to code their
 // columns. Searching such a block by time and place takes five times as long. That is chosen only where it saves most:
@@ -153,6 +194,18 @@ func repaysSizing(samples []Sample, ids int) bool {
 	const leastPoints, mostPoints, leastMillis = 32, 3072, 10 * 60 * 1000
 	n := len(samples)
 	return max(2*ids, leastPoints) <= n && n <= mostPoints && samples[n-1].Time-samples[0].Time > leastMillis
+}
+
+// reportOften says whether many points follow their id's last so soon that it predicts them.
+func reportOften(byID []Sample) bool {
+	const soonMillis = 150_000
+	soon := 0
+	for i, s := range byID[1:] {
+		if s.ID == byID[i].ID && s.Time-byID[i].Time <= soonMillis {
+			soon++
+		}
+	}
+	return 4*soon >= len(byID)
 }
 
 // orderByID returns the samples by the rank of their ids, and otherwise in their order.

@@ -5,28 +5,29 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/odograph/odograph/internal/decimal"
 	"github.com/odograph/odograph/internal/rawjson"
 )
 
-// attrColumn gathers one key's values across the distinct attribute sets of a block.
+// attrColumn gathers one key's values across the distinct attribute sets of a block: for the wire as texts, and for
+// the store as a typed batch has them.
 type attrColumn struct {
-	key    string
-	sets   []int64
-	values []string
+	key       string
+	keyNumber uint32
+	sets      []int64
+	texts     []string
+	values    []value
 }
 
 // attrEncoder is the working memory for a block's attributes.
 type attrEncoder struct {
-	keyNumbers map[string]int
-	keys       []attrColumn
-	words      dictionary
-	texts      []string
-	touched    byte
-	// numbers holds one key's values, with Decimals of notScaled for those that are kept as text.
-	numbers           []decimal.Scaled
+	keys []attrColumn
+	// byText and byNumber give a key's place in keys, plus 1.
+	byText            map[string]int
+	byNumber          []int32
+	words             dictionary
 	numberSets, units []int64
 	choices           []int64
+	textBytes         int
 }
 
 const notScaled = -1
@@ -41,45 +42,31 @@ const (
 // appendAttrSets writes the distinct attribute sets key by key, so that a ship's name is
 // stored once although its speed changes with every point.
 func (e *Encoder) appendAttrSets(dst []byte, b *Batch, used []uint32) []byte {
-	e.attrs.gather(b, used)
-	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(len(used))), uint64(len(e.attrs.keys)))
-	for _, column := range e.attrs.keys {
+	a := &e.attrs
+	if a.keys, a.textBytes = a.keys[:0], 0; e.codec == codecStored {
+		a.gatherValues(b, used)
+	} else {
+		a.gatherTexts(b, used)
+	}
+	slices.SortFunc(a.keys, func(x, y attrColumn) int {
+		return strings.Compare(rawjson.Unquote(x.key), rawjson.Unquote(y.key))
+	})
+	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(len(used))), uint64(len(a.keys)))
+	for i := range a.keys {
+		column := &a.keys[i]
+		a.textBytes += len(column.sets) * (len(column.key) + len(":,"))
 		dst = append(binary.AppendUvarint(dst, uint64(len(column.key))), column.key...)
 		if e.codec == codecStored {
-			if dst, column = e.appendNumbers(dst, column, len(used)); len(column.sets) == 0 {
+			if dst = e.appendNumbers(dst, column, b.typed, len(used)); len(column.sets) == 0 {
 				continue
 			}
 		}
-		a := &e.attrs
-		a.words.reset()
+		a.words.reset(len(column.texts))
 		a.choices = a.choices[:0]
-		for _, value := range column.values {
-			a.choices = append(a.choices, int64(a.words.intern(value)))
+		for _, text := range column.texts {
+			a.choices, a.textBytes = append(a.choices, int64(a.words.intern(text))), a.textBytes+len(text)
 		}
 		dst = e.appendHeld(e.appendWords(dst, a.words.words), column.sets, a.choices, len(used))
-	}
-	return dst
-}
-
-// appendWholeSets writes each set under its first key, with all the rest of its text as the value.
-// A decoder joins key and value, and so has the set again.
-func (e *Encoder) appendWholeSets(dst []byte, b *Batch, used []uint32) []byte {
-	a := &e.attrs
-	for set, members := range a.begin(b, used) {
-		if members != "" {
-			key, _, _ := rawjson.CutMember(members)
-			column := a.columnOf(key, 0)
-			column.sets, column.values = append(column.sets, int64(set)), append(column.values, members[len(key)+1:])
-		}
-	}
-	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(len(used))), uint64(len(a.keys)))
-	for _, column := range a.keys {
-		dst = append(binary.AppendUvarint(dst, uint64(len(column.key))), column.key...)
-		a.choices = a.choices[:0]
-		for i := range column.values {
-			a.choices = append(a.choices, int64(i))
-		}
-		dst = e.appendHeld(e.appendWords(dst, column.values), column.sets, a.choices, len(used))
 	}
 	return dst
 }
@@ -93,46 +80,39 @@ func (e *Encoder) appendHeld(dst []byte, sets, numbers []int64, allSets int) []b
 	return e.appendColumn(dst, numbers)
 }
 
-// appendNumbers writes those of a key's values that suit a column of numbers, and returns the rest.
-func (e *Encoder) appendNumbers(dst []byte, column attrColumn, allSets int) ([]byte, attrColumn) {
-	a := &e.attrs
-	decimals := a.parseNumbers(column.values)
-	rest := attrColumn{sets: column.sets[:0], values: column.values[:0]}
-	a.numberSets, a.units = a.numberSets[:0], a.units[:0]
-	for i, number := range a.numbers {
-		if units, fits := number.Rescale(decimals); fits && number.Decimals != notScaled {
-			a.numberSets, a.units = append(a.numberSets, column.sets[i]), append(a.units, units)
-		} else {
-			rest.sets, rest.values = append(rest.sets, column.sets[i]), append(rest.values, column.values[i])
+// appendNumbers writes those of a key's values that suit a column of numbers, and leaves the column the rest as texts.
+func (e *Encoder) appendNumbers(dst []byte, column *attrColumn, v *vocabulary, allSets int) []byte {
+	a, decimals, sets := &e.attrs, bestDecimals(column.values), column.sets
+	numberSets, numbers := a.numberSets[:0], a.units[:0]
+	column.sets = sets[:0]
+	for i, held := range column.values {
+		if units, fits := held.number().Rescale(decimals); fits {
+			numberSets, numbers = append(numberSets, sets[i]), append(numbers, units)
+		} else { // A word's tag is more decimals than any column has.
+			column.sets, column.texts = append(column.sets, sets[i]), append(column.texts, v.text(held))
 		}
 	}
+	a.numberSets, a.units, a.textBytes = numberSets, numbers, a.textBytes+len(numbers)*longestNumber
 	var parts byte
-	if len(rest.sets) > 0 {
+	if len(column.sets) > 0 {
 		parts = hasWords
 	}
-	if len(a.units) == 0 {
-		return append(dst, parts), rest
+	if len(numbers) == 0 {
+		return append(dst, parts)
 	}
-	return e.appendHeld(append(dst, parts|hasNumbers|byte(decimals)), a.numberSets, a.units, allSets), rest
+	return e.appendHeld(append(dst, parts|hasNumbers|byte(decimals)), numberSets, numbers, allSets)
 }
 
-// parseNumbers returns the decimals at which the values take least room. One odd value with many is better off as text.
-func (a *attrEncoder) parseNumbers(values []string) (decimals int) {
+// bestDecimals returns the decimals at which values take least room. One odd value with many is better off as text.
+func bestDecimals(values []value) (decimals int) {
 	const bitsPerDecimal, bitsAsText = 3, 64
-	var withDecimals [decimal.MaxScaledDigits]int
-	a.numbers = a.numbers[:0]
-	for _, value := range values {
-		number, ok := decimal.ParseScaled(value)
-		if ok {
-			withDecimals[number.Decimals]++
-		} else {
-			number = decimal.Scaled{Decimals: notScaled}
-		}
-		a.numbers = append(a.numbers, number)
+	var withDecimals [wordTag + 1]int32
+	for _, held := range values {
+		withDecimals[held&wordTag]++
 	}
 	held, mostSaved := 0, 0
-	for candidate, count := range withDecimals {
-		held += count
+	for candidate, count := range withDecimals[:wordTag] {
+		held += int(count)
 		if saved := held * (bitsAsText - bitsPerDecimal*candidate); saved > mostSaved {
 			decimals, mostSaved = candidate, saved
 		}
@@ -140,58 +120,58 @@ func (a *attrEncoder) parseNumbers(values []string) (decimals int) {
 	return decimals
 }
 
-// gather takes some attribute sets apart into columns, in the order of their keys.
-func (a *attrEncoder) gather(b *Batch, used []uint32) {
-	for set, rest := range a.begin(b, used) {
-		for place := 0; rest != ""; place++ {
-			var column *attrColumn
-			// A key ends with its quote, so one that starts the text is that text's key.
-			if place < len(a.keys) && strings.HasPrefix(rest, a.keys[place].key) {
-				column = &a.keys[place]
-			} else {
-				key, _, _ := rawjson.CutMember(rest)
-				column = a.columnOf(key, place)
+// gatherValues takes the rows of a typed batch apart into columns.
+func (a *attrEncoder) gatherValues(b *Batch, used []uint32) {
+	v := b.typed
+	if len(a.byNumber) < len(v.keys.words) {
+		a.byNumber = make([]int32, 2*len(v.keys.words))
+	}
+	for set, number := range used {
+		for row := b.attrs.words[number]; row != ""; {
+			key, held, rest := cutMember(row)
+			if a.byNumber[key] == 0 {
+				a.addColumn(v.keys.words[key]).keyNumber = key
+				a.byNumber[key] = int32(len(a.keys))
 			}
-			var value string
-			value, rest = rawjson.CutValue(rest[len(column.key)+1:])
-			column.sets, column.values = append(column.sets, int64(set)), append(column.values, value)
+			column := &a.keys[a.byNumber[key]-1]
+			column.sets, column.values, row = append(column.sets, int64(set)), append(column.values, held), rest
 		}
 	}
-	slices.SortFunc(a.keys, func(x, y attrColumn) int {
-		return strings.Compare(rawjson.Unquote(x.key), rawjson.Unquote(y.key))
-	})
+	for i := range a.keys {
+		a.byNumber[a.keys[i].keyNumber] = 0
+	}
 }
 
-// begin starts a block, and returns the text of its sets.
-func (a *attrEncoder) begin(b *Batch, used []uint32) []string {
-	if a.keyNumbers == nil {
-		a.keyNumbers = map[string]int{}
+// gatherTexts takes sets apart into columns of text.
+func (a *attrEncoder) gatherTexts(b *Batch, used []uint32) {
+	if a.byText == nil {
+		a.byText = map[string]int{}
 	}
-	clear(a.keyNumbers)
-	a.keys, a.texts = a.keys[:0], a.texts[:0]
-	for _, number := range used {
-		a.texts = append(a.texts, b.attrs.words[number])
-	}
-	// They lie all over a large batch's memory. In a loop this short, the processor fetches many at once.
-	for _, text := range a.texts {
-		if text != "" {
-			a.touched += text[0] + text[len(text)-1]
+	clear(a.byText)
+	for set, number := range used {
+		for place, rest := 0, b.AttrSet(number); rest != ""; place++ {
+			// Most sets have the same keys. A key ends with its quote, so one that starts the text is that text's key.
+			at := place
+			if place >= len(a.keys) || !strings.HasPrefix(rest, a.keys[place].key) {
+				key, _, _ := rawjson.CutMember(rest)
+				if a.byText[key] == 0 {
+					a.addColumn(key)
+					a.byText[key] = len(a.keys)
+				}
+				at = a.byText[key] - 1
+			}
+			var text string
+			column := &a.keys[at]
+			text, rest = rawjson.CutValue(rest[len(column.key)+1:])
+			column.sets, column.texts = append(column.sets, int64(set)), append(column.texts, text)
 		}
 	}
-	return a.texts
 }
 
-// columnOf looks first at the key's place in its set, since most sets have the same keys.
-func (a *attrEncoder) columnOf(key string, place int) *attrColumn {
-	if place < len(a.keys) && a.keys[place].key == key {
-		return &a.keys[place]
-	}
-	number, known := a.keyNumbers[key]
-	if !known {
-		number = len(a.keys)
-		a.keyNumbers[key], a.keys = number, slices.Grow(a.keys, 1)[:number+1]
-		column := &a.keys[number]
-		column.key, column.sets, column.values = key, column.sets[:0], column.values[:0]
-	}
-	return &a.keys[number]
+// addColumn reuses the memory of an earlier block's.
+func (a *attrEncoder) addColumn(key string) *attrColumn {
+	a.keys = slices.Grow(a.keys, 1)[:len(a.keys)+1]
+	column := &a.keys[len(a.keys)-1]
+	column.key, column.sets, column.texts, column.values = key, column.sets[:0], column.texts[:0], column.values[:0]
+	return column
 }

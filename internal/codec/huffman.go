@@ -138,7 +138,8 @@ type codeTable [1 << maxCodeBits]codeEntry
 type codeEntry struct {
 	// allBits counts the code's bits and the plain ones.
 	allBits, codeBits, plainBits uint8
-	isRun                        bool
+	// runMask has all its bits set for a run.
+	runMask int8
 }
 
 // fill expects valid lengths.
@@ -149,7 +150,10 @@ func (t *codeTable) fill(lengths *codeLengths) {
 			continue
 		}
 		plain := uint8(plainBits(symbol))
-		entry := codeEntry{length + plain, length, plain, symbol >= firstRunSymbol}
+		entry := codeEntry{length + plain, length, plain, 0}
+		if symbol >= firstRunSymbol {
+			entry.runMask = -1
+		}
 		for at := int(codes[symbol]); at < len(t); at += 1 << length {
 			t[at] = entry
 		}

@@ -22,9 +22,15 @@ func (b *Batch) Compare(x, y Sample) int {
 		return cmp.Compare(x.Time, y.Time)
 	case x.ID != y.ID:
 		return strings.Compare(b.ids.words[x.ID], b.ids.words[y.ID])
+	case x.Lon != y.Lon || x.Lat != y.Lat || b.same(x, y):
+		return cmp.Or(cmp.Compare(x.Lon, y.Lon), cmp.Compare(x.Lat, y.Lat))
 	}
-	return cmp.Or(cmp.Compare(x.Lon, y.Lon), cmp.Compare(x.Lat, y.Lat),
-		strings.Compare(b.attrs.words[x.Attrs], b.attrs.words[y.Attrs]))
+	return strings.Compare(b.AttrSet(x.Attrs), b.AttrSet(y.Attrs))
+}
+
+func (b *Batch) same(x, y Sample) bool {
+	return x.Time == y.Time && x.ID == y.ID && x.Lon == y.Lon && x.Lat == y.Lat &&
+		(x.Attrs == y.Attrs || b.attrs.words[x.Attrs] == b.attrs.words[y.Attrs])
 }
 
 // Normalize sorts the points in place as schema.ComparePoints does, and drops repeats. It is the one
@@ -35,14 +41,14 @@ func (b *Batch) Normalize() {
 	}
 	if b.Len() <= comparedItems {
 		slices.SortFunc(b.Samples, b.Compare)
-		b.Samples = slices.Compact(b.Samples)
+		b.Samples = slices.CompactFunc(b.Samples, b.same)
 		return
 	}
 	s := sorters.Get().(*sorter)
 	defer sorters.Put(s)
 	s.rankIDs(&b.ids)
 	if repeats := s.sort(b); repeats {
-		b.Samples = slices.Compact(b.Samples)
+		b.Samples = slices.CompactFunc(b.Samples, b.same)
 	}
 }
 
@@ -149,7 +155,7 @@ func (s *sorter) arrange(b *Batch, samples []Sample, keys []uint64, placeBits in
 		tied := samples[from:to]
 		slices.SortFunc(tied, b.Compare)
 		for i := 1; i < len(tied) && !repeats; i++ {
-			repeats = tied[i] == tied[i-1]
+			repeats = b.same(tied[i], tied[i-1])
 		}
 	})
 	return repeats

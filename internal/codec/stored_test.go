@@ -50,11 +50,12 @@ func drives(t testing.TB, random *rand.Rand, vehicles, n int) *schema.Batch {
 // passers returns the sorted points of vehicles that each report a few times, over a reach of space and of time.
 func passers(random *rand.Rand, n int) *schema.Batch {
 	batch, reach, length := new(schema.Batch), int32(1)<<random.IntN(30), int64(1)<<(21+random.IntN(9))
+	interval := []int64{60_000, 300_000}[random.IntN(2)]
 	for vehicle := 0; batch.Len() < n; vehicle++ {
 		millis, lon, lat := random.Int64N(length), random.Int32N(reach), random.Int32N(reach)
 		for range min(2+random.IntN(8), n-batch.Len()) {
 			raw(batch).Append(fmt.Sprint("cab-", vehicle), millis, lon, lat/100*100, "")
-			millis, lon, lat = millis+60_000+random.Int64N(3), lon+random.Int32N(500), lat-random.Int32N(3)*70
+			millis, lon, lat = millis+interval+random.Int64N(3), lon+random.Int32N(500), lat-random.Int32N(3)*70
 		}
 	}
 	batch.Normalize()
@@ -80,14 +81,17 @@ func TestAStoredBlockGivesBackEveryValueExactly(t *testing.T) {
 		}
 		want := batch.Points()
 		block := encoder.AppendStored(nil, raw(batch), batch.Samples)
-		middle := want[len(want)/2]
+		middle, other := want[len(want)/2], want[len(want)/3]
+		west, east := min(middle.Lon, other.Lon), max(middle.Lon, other.Lon)
 		for _, selection := range []*codec.Selection{nil, {
 			From: epoch.Millis(want[len(want)/4].Time), To: epoch.EndOfTime,
-			Area: &codec.Area{West: -1 << 31, East: int64(schema.Units(middle.Lon)), South: -1 << 31, North: 1 << 31},
+			Area: &codec.Area{
+				West: int64(schema.Units(west)), East: int64(schema.Units(east)), South: -1 << 31, North: 1 << 31,
+			},
 		}} {
 			if selection != nil {
 				want = slices.DeleteFunc(want, func(p schema.Point) bool {
-					return epoch.Millis(p.Time) < selection.From || p.Lon > middle.Lon
+					return epoch.Millis(p.Time) < selection.From || p.Lon < west || p.Lon > east
 				})
 			}
 			decoded := new(schema.Batch)
@@ -155,8 +159,15 @@ func FuzzDecodeStoredBlock(f *testing.F) {
 			return // Valid, but slow.
 		}
 		batch := new(codec.Batch)
-		if err := decoder.Append(batch, block, nil); err == nil && batch.Len() != n {
+		err := decoder.Append(batch, block, nil)
+		if err == nil && batch.Len() != n {
 			t.Fatalf("a block of %d points decodes to %d", n, batch.Len())
 		}
+		typed := codec.NewTyped()
+		if err == nil && (decoder.Append(typed, block, nil) != nil ||
+			!slices.Equal((*schema.Batch)(typed).Points(), (*schema.Batch)(batch).Points())) {
+			t.Fatal("a typed batch takes other points from the block")
+		}
+		_ = decoder.Append(batch, block, &codec.Selection{To: epoch.EndOfTime, Area: &codec.Area{East: 99, North: 99}})
 	})
 }

@@ -101,8 +101,9 @@ func (l Layout) Tables(dataset string, generation int) DatasetTables {
 			About:  "reverse(id) 0x00 MAX_LONG-bucket: blocks of one id's points; 0xFF…: recent points",
 		},
 		Geo: Table{
-			Name:   PointTableName(dataset, generation, GeoIndex),
-			Splits: SaltSplits(l.Salts),
+			Name: PointTableName(dataset, generation, GeoIndex),
+			// Two salts to a region: a live write has points for each, and each region syncs its log for its own.
+			Splits: slices.DeleteFunc(SaltSplits(l.Salts), func(salt []byte) bool { return salt[0]%2 == 1 }),
 			Use:    kv.Bulky,
 			About:  "salt geohash-prefix bucket rest-of-geohash: blocks of all the points in a cell",
 		},

@@ -76,6 +76,8 @@ type Inbox struct {
 	Number int64  `json:"number"`
 	Name   string `json:"name"`
 	Opened int64  `json:"opened"`
+	// Owner, if set, names the only server that may write to it.
+	Owner string `json:"owner,omitempty"`
 	// Folded is when all its points were known to be in an era; zero before that.
 	Folded int64 `json:"folded,omitempty"`
 }

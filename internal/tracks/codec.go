@@ -9,6 +9,9 @@ import (
 // raw returns the same batch as the codec sees it.
 func raw(batch *schema.Batch) *codec.Batch { return (*codec.Batch)(batch) }
 
+// newTyped returns a batch for points that go from block to block.
+func newTyped() *schema.Batch { return (*schema.Batch)(codec.NewTyped()) }
+
 // areaOf returns a shape as the codec tests it. No shape gives no area.
 func areaOf(shape geo.Shape) *codec.Area {
 	if shape == nil {

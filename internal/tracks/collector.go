@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sort"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/odograph/odograph/internal/catalog"
@@ -43,13 +44,20 @@ type collector struct {
 }
 
 // readPools keeps working memory from one read to the next, since growing it costs more than decoding into it.
-type readPools struct{ decoders, samples sync.Pool }
+type readPools struct {
+	decoders, samples sync.Pool
+	// bucketBytes is what a salt has lately given for a bucket. It is the guess for the next read's first window.
+	bucketBytes atomic.Int64
+}
 
 func newReadPools() *readPools {
-	return &readPools{
+	const firstGuess = 15 << 10
+	pools := &readPools{
 		decoders: sync.Pool{New: func() any { return new(codec.Decoder) }},
 		samples:  sync.Pool{New: func() any { return new([]schema.Sample) }},
 	}
+	pools.bucketBytes.Store(firstGuess)
+	return pools
 }
 
 func (s *Service) newCollector(ds catalog.Dataset, q Query, page Page) *collector {
@@ -133,7 +141,7 @@ func (c *collector) admit(window epoch.Interval) {
 	}
 	c.pending = later
 	for _, s := range due {
-		attrs := raw(c.recent).AttrSets()[s.Attrs]
+		attrs := raw(c.recent).AttrSet(s.Attrs)
 		if !c.span.Contains(s.Time) || !c.selection.Keeps(s.Lon, s.Lat, attrs) {
 			continue
 		}

@@ -19,6 +19,8 @@ const (
 	blockPoints = 4096
 	// blockBytes caps a block whose points have large attributes.
 	blockBytes = 256 << 10
+	// A written block of so few points and so short a time is of live traffic. It will be merged, or saves little anyway.
+	briefPoints, briefMillis = 512, 30_000
 )
 
 // cutter turns the sorted points of a row into blocks.
@@ -50,7 +52,11 @@ func (c *cutter) cut(cells []kv.Cell, samples []schema.Sample) []kv.Cell {
 }
 
 func (c *cutter) appendBlock(cells []kv.Cell, samples []schema.Sample) []kv.Cell {
-	encodeBounded(c.batch, samples, c.encoder.AppendStored, func(block []byte, some []schema.Sample) {
+	form := stored
+	if c.kind == format.Loose && len(samples) <= briefPoints && spanOf(samples).To-samples[0].Time <= briefMillis {
+		form = brief
+	}
+	encodeBounded(c.encoder, form, c.batch, samples, func(block []byte, some []schema.Sample) {
 		label := format.BlockLabel{Kind: c.kind, Points: len(some)}
 		if first := c.table.buckets.Slice(some[0].Time); first == c.table.buckets.Slice(some[len(some)-1].Time) {
 			label.Slice = first
@@ -63,24 +69,29 @@ func (c *cutter) appendBlock(cells []kv.Cell, samples []schema.Sample) []kv.Cell
 	return cells
 }
 
-// blockBuffers spare each block its growth, since a point takes from 3 bytes to hundreds.
-var blockBuffers = sync.Pool{New: func() any { return new([]byte) }}
+// These spare each block the growth of its memory, since a point takes from 3 bytes to hundreds.
+var (
+	blockBuffers = sync.Pool{New: func() any { return new([]byte) }}
+	encoders     = sync.Pool{New: func() any { return new(codec.Encoder) }}
+)
+
+// blockForm is a way to encode a block.
+type blockForm func(*codec.Encoder, []byte, *codec.Batch, []schema.Sample) []byte
+
+var stored, brief blockForm = (*codec.Encoder).AppendStored, (*codec.Encoder).AppendBrief
 
 // encodeBounded emits some samples as one block, or as several if that would be too large, as it is or once decoded.
 func encodeBounded(
-	batch *schema.Batch, samples []schema.Sample, encode func([]byte, *codec.Batch, []schema.Sample) []byte,
+	encoder *codec.Encoder, form blockForm, batch *schema.Batch, samples []schema.Sample,
 	emit func(block []byte, some []schema.Sample),
 ) {
 	scratch := blockBuffers.Get().(*[]byte)
-	*scratch = encode((*scratch)[:0], raw(batch), samples)
-	block, textBytes := bytes.Clone(*scratch), 0
+	*scratch = form(encoder, (*scratch)[:0], raw(batch), samples)
+	block := bytes.Clone(*scratch)
 	blockBuffers.Put(scratch)
-	for _, s := range samples {
-		textBytes += batch.AttrsOf(s).Size()
-	}
-	if half := len(samples) / 2; half > 0 && (len(block) > blockBytes || textBytes > codec.MaxTextBytes/8) {
-		encodeBounded(batch, samples[:half], encode, emit)
-		encodeBounded(batch, samples[half:], encode, emit)
+	if half := len(samples) / 2; half > 0 && (len(block) > blockBytes || encoder.TextBytes() > codec.MaxTextBytes/8) {
+		encodeBounded(encoder, form, batch, samples[:half], emit)
+		encodeBounded(encoder, form, batch, samples[half:], emit)
 		return
 	}
 	emit(block, samples)

@@ -51,21 +51,10 @@ func (s *Service) NewFeed(ctx context.Context, ds catalog.Dataset) (*Feed, error
 
 // Read visits what has been written since the last call, up to every write that was acknowledged before this one.
 // With ids, it leaves all that for a later call if none of it is about them. It takes one call to the store unless
-// other servers have written. After an error other than ErrFeedBroken, it can be called again.
+// other servers have written, and none for the inbox's owner. After an error other than ErrFeedBroken, call it again.
 func (f *Feed) Read(ctx context.Context, ids []string, visit func(News)) error {
-	unread := func(head format.Head) []format.Inbox {
-		return slices.DeleteFunc(slices.Clone(head.Inboxes), func(i format.Inbox) bool { return i.Number < f.next })
-	}
-	head, views, err := f.recent.listInboxes(ctx, func(head format.Head) (views []*inboxView) {
-		for _, inbox := range unread(head) {
-			if f.places[inbox.Number] == nil {
-				f.places[inbox.Number] = &feedPlace{view: f.recent.viewOf(inbox)}
-			}
-			views = append(views, f.places[inbox.Number].view)
-		}
-		return views
-	})
-	inboxes := unread(head)
+	head, views, err := f.list(ctx)
+	inboxes := f.unread(head)
 	if err == nil && (head.Removals != f.removals || len(inboxes) > 0 && inboxes[0].Number != f.next) {
 		return ErrFeedBroken
 	}
@@ -84,6 +73,27 @@ func (f *Feed) Read(ctx context.Context, ids []string, visit func(News)) error {
 		return ErrFeedBroken
 	}
 	return err
+}
+
+func (f *Feed) unread(head format.Head) []format.Inbox {
+	return slices.DeleteFunc(slices.Clone(head.Inboxes), func(i format.Inbox) bool { return i.Number < f.next })
+}
+
+// list returns the head, and fresh views of its unread inboxes.
+func (f *Feed) list(ctx context.Context) (format.Head, []*inboxView, error) {
+	head := f.recent.lastHead().Head
+	if place := f.places[f.next]; place != nil && openInbox(head).Number == f.next && place.view.pen.isTrusted() {
+		return head, []*inboxView{place.view}, nil
+	}
+	return f.recent.listInboxes(ctx, func(head format.Head) (views []*inboxView) {
+		for _, inbox := range f.unread(head) {
+			if f.places[inbox.Number] == nil {
+				f.places[inbox.Number] = &feedPlace{view: f.recent.viewOf(inbox)}
+			}
+			views = append(views, f.places[inbox.Number].view)
+		}
+		return views
+	})
 }
 
 func (f *Feed) readInbox(inbox format.Inbox, end int, visit func(News)) error {

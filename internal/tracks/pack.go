@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/odograph/odograph/internal/catalog"
+	"github.com/odograph/odograph/internal/epoch"
 	"github.com/odograph/odograph/internal/fault"
 	"github.com/odograph/odograph/internal/format"
 	"github.com/odograph/odograph/internal/kv"
@@ -40,14 +41,16 @@ type round struct {
 	report PackReport
 }
 
-// run works through the entries in a range that are there when it starts.
-func (r *round) run(ctx context.Context, entries kv.Range) error {
+// run works through the entries of a span that are there when it starts.
+func (r *round) run(ctx context.Context, shard int, queue format.WorkQueue, span epoch.Interval) error {
+	entries := workRange(shard, queue, span)
 	work := r.packer.tracks.table(r.dataset, r.dataset.Tables().Work)
 	for more := true; more; {
 		// Entries are read before rows and were written after them, so no block is missed.
 		var consumed []kv.Deletion
 		rows := map[format.Index]map[string]bool{format.TrackIndex: {}, format.GeoIndex: {}}
 		more = false
+		now := r.packer.tracks.now().UnixMilli()
 		for entry, err := range work.Scan(ctx, kv.Scan{Ranges: []kv.Range{entries}}) {
 			if err != nil {
 				return err
@@ -59,9 +62,11 @@ func (r *round) run(ctx context.Context, entries kv.Range) error {
 			for _, row := range named {
 				rows[row.Index][row.Key] = true
 			}
-			consumed = append(consumed, kv.Deletion{
-				Key: slices.Clone(entry.Key), Qualifiers: [][]byte{[]byte(format.WorkQualifier)},
-			})
+			if queue != format.Written || format.WorkTime(entry.Key) <= now { // A later one stands for writes to come.
+				consumed = append(consumed, kv.Deletion{
+					Key: slices.Clone(entry.Key), Qualifiers: [][]byte{[]byte(format.WorkQualifier)},
+				})
+			}
 			more = len(consumed) == roundEntries || len(rows[format.TrackIndex])+len(rows[format.GeoIndex]) >= roundRows
 			if more {
 				entries.Start = kv.After(entry.Key)

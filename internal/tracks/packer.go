@@ -213,7 +213,7 @@ func (p *Packer) stepQueue(ctx context.Context, ds catalog.Dataset, id queueID) 
 	if err := r.pace(ctx, 0); err != nil {
 		return err
 	}
-	if err := r.run(ctx, entries); err != nil {
+	if err := r.run(ctx, id.shard, id.queue, span); err != nil {
 		return err
 	}
 	p.marks[id] = mark{oldest: now.UnixMilli()}
@@ -261,10 +261,10 @@ func (p *Packer) Drain(ctx context.Context, ds catalog.Dataset) (PackReport, err
 		r := &rounds[shard]
 		*r = round{packer: p, dataset: ds, settle: true, pace: func(context.Context, int) error { return nil }}
 		group.Go(func() error {
-			if err := r.run(ctx, workRange(shard, format.Written, written)); err != nil {
+			if err := r.run(ctx, shard, format.Written, written); err != nil {
 				return err
 			}
-			return r.run(ctx, workRange(shard, format.Settling, epoch.AllTime()))
+			return r.run(ctx, shard, format.Settling, epoch.AllTime())
 		})
 	}
 	err := group.Wait()

@@ -55,14 +55,14 @@ func (p *Packer) foldDue(ctx context.Context, ds catalog.Dataset) (idle bool, er
 		return true, err
 	}
 	held := views[0].load()
-	waited := held.cells > 0 && p.age(openInbox(head).Opened) >= p.config.Delay
+	waited := (held.cells > 0 || openInbox(head).Owner != "") && p.age(openInbox(head).Opened) >= p.config.Delay
 	if len(views) == 1 && !waited && held.cells < foldCells && held.points < foldPoints {
 		return held.cells == 0, nil
 	}
 	return false, p.leases.Do(ctx, leaseKey(ds, "fold"), func(ctx context.Context) error {
 		r.tending.Lock()
 		defer r.tending.Unlock()
-		_, err := r.foldAll(ctx)
+		_, err := r.fold(ctx, r.nextOwner)
 		return err
 	})
 }

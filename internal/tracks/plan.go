@@ -72,16 +72,25 @@ func (p *geoPlan) noteFetched(salt int, row kv.Row) {
 	}
 }
 
-// nextWindow starts a window, and returns the bytes that each salt will give if it is as busy as in the last.
-func (p *geoPlan) nextWindow(buckets int64) []int64 {
+// nextWindow starts a window, and returns the bytes that each salt will give if it is as busy as in the last, or for the
+// first window gives a guessed number for each bucket.
+func (p *geoPlan) nextWindow(buckets, guess int64) []int64 {
 	expected := make([]int64, len(p.fetched))
 	for salt := range expected {
-		if expected[salt] = guessedBucketBytes * buckets; p.buckets > 0 {
+		if expected[salt] = guess * buckets; p.buckets > 0 {
 			expected[salt] = p.fetched[salt].Swap(0) / p.buckets * buckets
 		}
 	}
 	p.buckets = buckets
 	return expected
+}
+
+// busiest returns the most bytes that a salt has given for each bucket of the window.
+func (p *geoPlan) busiest() (most int64) {
+	for salt := range p.fetched {
+		most = max(most, p.fetched[salt].Load())
+	}
+	return most / p.buckets
 }
 
 // mostSubcells, of 32, is where a filter costs more than the blocks that it saves.

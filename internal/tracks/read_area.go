@@ -19,10 +19,9 @@ const (
 	// fewRows is how many rows are cheaper to get in one call than to scan salt by salt.
 	fewRows = 16
 	// A salt's share of a window is cut into up to maxParts scans, of about partBytes or more.
-	maxParts, partBytes = 4, 100 << 10
-	// Until a window has been read, a row is taken to add so many points to the page, and a salt to give so many
-	// bytes a bucket.
-	guessedRowPoints, guessedBucketBytes = 256, 10 << 10
+	maxParts, partBytes = 4, 150 << 10
+	// Until a window has been read, a row is taken to add so many points to the page.
+	guessedRowPoints = 256
 	// windowGrowth bounds how much longer a window is than the one before.
 	windowGrowth = 32
 	// A page with much room left grows its window faster: once for each boldPagePoints of room.
@@ -100,7 +99,7 @@ func firstWindow(buckets format.Buckets, span epoch.Interval, width int64) epoch
 
 func (t pointTable) collectWindow(ctx context.Context, plan *geoPlan, window epoch.Interval, c *collector) error {
 	buckets := t.buckets.Count(window)
-	expected := plan.nextWindow(buckets)
+	expected := plan.nextWindow(buckets, c.pools.bucketBytes.Load())
 	if int64(plan.cells)*buckets <= fewRows {
 		gets := plan.gets(window)
 		rows, err := t.fetch(ctx, gets)
@@ -126,7 +125,9 @@ func (t pointTable) collectWindow(ctx context.Context, plan *geoPlan, window epo
 			rest.From = part.To
 		}
 	}
-	return group.Wait()
+	err := group.Wait()
+	c.pools.bucketBytes.Store((3*c.pools.bucketBytes.Load() + plan.busiest()) / 4)
+	return err
 }
 
 func (t pointTable) collectSalt(

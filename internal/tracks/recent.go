@@ -3,6 +3,7 @@ package tracks
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"log/slog"
 	"maps"
@@ -38,8 +39,11 @@ type recent struct {
 	onDamage func(error)
 }
 
-// recentMemory is what a server remembers of a dataset's recent rows. It only saves calls: every read checks it.
+// recentMemory is what a server remembers of a dataset's recent rows. It only saves calls.
 type recentMemory struct {
+	// self names this server as an inbox's owner.
+	self string
+
 	mu   sync.Mutex
 	head knownHead
 	// views are of the inboxes that are not folded, by number.
@@ -47,6 +51,8 @@ type recentMemory struct {
 
 	// tending is held by the one goroutine of this server that folds, and moving by the one that moves.
 	tending, moving sync.Mutex
+
+	standing standingList
 }
 
 // knownHead is a head, which is never changed once it is shared, and the row that it was read from.
@@ -66,7 +72,7 @@ var errOvertaken = errors.New("recent rows have changed")
 func (s *Service) recentOf(ds catalog.Dataset) recent {
 	memory, known := s.recents.Load(idOf(ds))
 	if !known {
-		memory, _ = s.recents.LoadOrStore(idOf(ds), &recentMemory{views: map[int64]*inboxView{}})
+		memory, _ = s.recents.LoadOrStore(idOf(ds), &recentMemory{self: rand.Text(), views: map[int64]*inboxView{}})
 	}
 	work := s.table(ds, format.Table{Name: format.WorkTableName(ds.Name, ds.Generation)})
 	logDamage := func(err error) { slog.Error("a block is set aside", "error", err) }

@@ -27,7 +27,13 @@ func (s *Service) removing(
 		return err
 	}
 	removal := remove()
-	_, err := r.changeHead(ctx, func(head *format.Head) bool { head.Removals++; return true })
+	head, err := r.changeHead(ctx, func(head *format.Head) bool { head.Removals++; return true })
+	if inbox := openInbox(head); err == nil && inbox.Owner != "" { // Its feeds do not read the head.
+		err = persist(func() error {
+			_, err := r.openInboxAfter(ctx, inbox, "")
+			return err
+		})
+	}
 	return errors.Join(removal, err)
 }
 
@@ -92,7 +98,7 @@ func (r recent) evictFromPiece(
 // withoutIDs returns the names of the cells in an era's row that hold some ids, and new cells with their other points.
 func withoutIDs(cells []kv.Cell, evicted func(id string) bool) (kept []kv.Cell, replaced [][]byte, err error) {
 	var decoder codec.Decoder
-	batch := new(schema.Batch)
+	batch := newTyped()
 	isEvicted := func(s schema.Sample) bool { return evicted(batch.IDs()[s.ID]) }
 	for _, cell := range cells {
 		before := batch.Len()

@@ -22,13 +22,18 @@ const (
 	feedLife = time.Minute
 )
 
-// foldAll folds what has been written until now. It replaces the open inbox first, unless that is empty.
-func (r recent) foldAll(ctx context.Context) (head format.Head, err error) {
+// foldAll folds what has been written until now, and leaves an open inbox that has no owner.
+func (r recent) foldAll(ctx context.Context) (format.Head, error) {
+	return r.fold(ctx, func(*inboxView) string { return "" })
+}
+
+// fold replaces the open inbox first, unless that is empty and has no owner.
+func (r recent) fold(ctx context.Context, nextOwner func(last *inboxView) string) (head format.Head, err error) {
 	err = persist(func() error {
 		var views []*inboxView
 		head, views, err = r.listInboxes(ctx, r.unfoldedViews)
-		if err == nil && len(views) > 0 && views[len(views)-1].load().cells > 0 {
-			head, err = r.openInboxAfter(ctx, openInbox(head))
+		if last := len(views) - 1; err == nil && last >= 0 && (views[last].load().cells > 0 || openInbox(head).Owner != "") {
+			head, err = r.openInboxAfter(ctx, openInbox(head), nextOwner(views[last]))
 		}
 		return err
 	})
@@ -141,7 +146,8 @@ func (r recent) copyToEra(ctx context.Context, inbox format.Inbox, listed []arri
 		for _, a := range fetched {
 			held.add(a.Arrival)
 		}
-		batch := &schema.Batch{Samples: make([]schema.Sample, 0, held.points)}
+		batch := newTyped()
+		batch.Samples = make([]schema.Sample, 0, held.points)
 		for _, a := range fetched {
 			before := batch.Len()
 			if fault := cmp.Or(a.fault, decoder.Append(raw(batch), a.Value, nil)); fault != nil {
@@ -182,7 +188,7 @@ func groupBlocks(batch *schema.Batch) (cells [format.EraShards][]kv.Cell) {
 	for samples := range groupBy(batch.Samples, func(s schema.Sample) uint64 { return uint64(groups[s.ID]) }) {
 		group := groups[samples[0].ID]
 		for chunk := range slices.Chunk(samples, blockPoints) {
-			encodeBounded(batch, chunk, encoder.AppendBrief, func(block []byte, _ []schema.Sample) {
+			encodeBounded(&encoder, brief, batch, chunk, func(block []byte, _ []schema.Sample) {
 				cell := kv.Cell{Qualifier: group.NewQualifier(), Value: block}
 				cells[group.Shard()] = append(cells[group.Shard()], cell)
 			})

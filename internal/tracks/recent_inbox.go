@@ -34,7 +34,7 @@ const (
 // divide returns the samples of a sorted batch that go to the inbox, and those that go straight to their ids' rows.
 func divide(batch *schema.Batch) (live, straight []schema.Sample) {
 	all := batch.Samples
-	if len(all) >= bulkRun*len(batch.IDs()) || batch.Size() > heavyPointBytes*len(all) {
+	if len(all) >= bulkRun*len(batch.IDs()) || raw(batch).SizeAsText() > heavyPointBytes*len(all) {
 		return nil, all
 	}
 	middle := all[len(all)/2].Time
@@ -45,7 +45,7 @@ func divide(batch *schema.Batch) (live, straight []schema.Sample) {
 
 // arrivals returns the cells that tell an inbox of a write: its live points, and a notice of the others.
 func arrivals(batch *schema.Batch, live, straight []schema.Sample, encoder *codec.Encoder) []arrival {
-	notice, seen := new(schema.Batch), make([]bool, len(batch.IDs()))
+	notice, seen := newTyped(), make([]bool, len(batch.IDs()))
 	for _, s := range slices.Backward(straight) {
 		if !seen[s.ID] {
 			seen[s.ID] = true
@@ -56,7 +56,7 @@ func arrivals(batch *schema.Batch, live, straight []schema.Sample, encoder *code
 	var cells []arrival
 	add := func(batch *schema.Batch, samples []schema.Sample) {
 		for chunk := range slices.Chunk(samples, blockPoints) {
-			encodeBounded(batch, chunk, encoder.AppendBrief, func(block []byte, some []schema.Sample) {
+			encodeBounded(encoder, brief, batch, chunk, func(block []byte, some []schema.Sample) {
 				label := format.Arrival{Notice: batch == notice, Points: len(some), Span: spanOf(some)}
 				cells = append(cells, arrival{Arrival: label, Cell: kv.Cell{Value: block}})
 			})
@@ -102,6 +102,9 @@ type pen struct {
 	page, inPage int
 	since        time.Time
 	written      load
+	// vouched is when an owner sent its last write that got in. retired says that this server is opening the next inbox.
+	vouched time.Time
+	retired bool
 }
 
 // take returns the page that a write expects, the one that it goes to, and what to call after it.
@@ -139,7 +142,7 @@ func (p *pen) state() (page int, written load) {
 }
 
 func (r recent) putInInbox(ctx context.Context, cells []arrival) error {
-	if inbox := openInbox(r.lastHead().Head); inbox.Number > 0 {
+	if inbox := openInbox(r.lastHead().Head); inbox.Number > 0 && r.mayWrite(inbox) {
 		if applied, err := r.putInPage(ctx, r.viewOf(inbox), cells); applied || err != nil {
 			return err
 		}
@@ -150,9 +153,10 @@ func (r recent) putInInbox(ctx context.Context, cells []arrival) error {
 	if err != nil {
 		return err
 	}
-	if len(head.Inboxes) > 0 {
-		r.viewOf(openInbox(head)).pen.note(format.PageOf(rows[0].Value(guardName())), r.now(), nil)
-	} else if _, err = r.openInboxAfter(ctx, format.Inbox{}); err != nil {
+	// An open inbox is sealed only by a server that takes it from its owner, and may have died since.
+	if inbox, guard := openInbox(head), rows[0].Value(guardName()); format.Open.Has(guard) && r.mayWrite(inbox) {
+		r.viewOf(inbox).pen.note(format.PageOf(guard), r.now(), nil)
+	} else if _, err = r.openInboxAfter(ctx, inbox, ""); err != nil {
 		return err
 	}
 	return errOvertaken
@@ -167,24 +171,32 @@ func (r recent) putInPage(ctx context.Context, view *inboxView, cells []arrival)
 		a.Page = next
 		row.Cells = append(row.Cells, kv.Cell{Qualifier: a.NewQualifier(), Value: a.Value})
 	}
-	view.offer(row.Cells)
+	added, sent := row.Cells, time.Now()
 	if next != page {
 		row.Cells = append(row.Cells, kv.Cell{Qualifier: guardName(), Value: format.InboxGuard(next)})
 	}
 	swap := kv.Swap{Row: row, Guard: guardName(), Expected: format.InboxGuard(page)}
 	applied, err := r.table.CompareAndSet(ctx, swap)
 	if err != nil || !applied[0] {
-		view.withdraw(row.Cells)
 		return false, err
 	}
 	view.pen.note(next, r.now(), cells)
+	view.addWritten(added)
+	if view.owner == r.self {
+		view.pen.vouch(sent)
+	}
 	return true, nil
 }
 
 // openInboxAfter opens the next inbox, unless another server has.
-func (r recent) openInboxAfter(ctx context.Context, last format.Inbox) (format.Head, error) {
+func (r recent) openInboxAfter(ctx context.Context, last format.Inbox, owner string) (format.Head, error) {
+	if last.Owner != "" {
+		if err := r.disown(ctx, last); err != nil {
+			return format.Head{}, err
+		}
+	}
 	now := r.now().UnixMilli()
-	next := format.Inbox{Number: last.Number + 1, Name: format.NewRecentName(now), Opened: now}
+	next := format.Inbox{Number: last.Number + 1, Name: format.NewRecentName(now), Opened: now, Owner: owner}
 	return r.create(ctx, [][]byte{next.Key()}, func(head *format.Head) bool {
 		if openInbox(*head).Number != last.Number {
 			return false
@@ -210,7 +222,7 @@ func (r recent) catchUp(ctx context.Context) error {
 	if !r.overdue() {
 		return nil
 	}
-	head, err := r.foldAll(ctx)
+	head, err := r.fold(ctx, r.nextOwner)
 	if err != nil {
 		return err
 	}

@@ -110,7 +110,7 @@ func (r recent) readPiece(
 	if err != nil {
 		return piece{}, err
 	}
-	p := piece{points: new(schema.Batch)}
+	p := piece{points: newTyped()}
 	var decoder codec.Decoder
 	for _, row := range rows {
 		_, cells, err := splitGuard(row)

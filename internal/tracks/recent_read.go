@@ -51,9 +51,11 @@ func (r recent) read(
 	for i := range tracks {
 		tracks[i].MaxCells = rowCells
 	}
+	first := true
 	err = persist(func() error {
 		reading := &recentRead{recent: r, ids: ids, span: span, visit: visit}
-		rows, err = reading.run(ctx, tracks)
+		rows, err = reading.run(ctx, tracks, first)
+		first = false
 		return err
 	})
 	return rows, err
@@ -69,14 +71,22 @@ type recentRead struct {
 	evicted bool
 }
 
-func (r *recentRead) run(ctx context.Context, tracks []kv.Get) ([]kv.Row, error) {
+// run spares the owner of the only inbox its listing, and at the first attempt the head too. All that others can have
+// done meanwhile is to move an era, which shows in its guards.
+func (r *recentRead) run(ctx context.Context, tracks []kv.Get, first bool) (rows []kv.Row, err error) {
 	if rows, idle, err := r.runIfIdle(ctx, tracks); idle || err != nil {
 		return rows, err
 	}
+	head := r.lastHead().Head
+	views := r.unfoldedViews(head)
+	owned := first && len(views) == 1 && views[0].pen.isTrusted()
 	var later [][]kv.Get
 	var listings []listing
-	head, rows, err := r.getByHead(ctx, func(head format.Head) (gets []kv.Get) {
-		listings, gets = listingsOf(r.unfoldedViews(head), slices.Clone(tracks))
+	plan := func(head format.Head) (gets []kv.Get) {
+		if gets = slices.Clone(tracks); !owned {
+			views = r.unfoldedViews(head)
+			listings, gets = listingsOf(views, gets)
+		}
 		later = nil
 		for _, era := range erasIn(head, format.EraOpen, format.EraClosed) {
 			if !era.Span.Intersect(r.span).Empty() {
@@ -85,7 +95,12 @@ func (r *recentRead) run(ctx context.Context, tracks []kv.Get) ([]kv.Row, error)
 			}
 		}
 		return gets
-	})
+	}
+	if owned {
+		rows, err = r.table.Get(ctx, plan(head)...)
+	} else {
+		head, rows, err = r.getByHead(ctx, plan)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +109,12 @@ func (r *recentRead) run(ctx context.Context, tracks []kv.Get) ([]kv.Row, error)
 		return nil, err
 	}
 	for i, l := range listings {
-		if err := r.readInbox(ctx, l, rows[i]); err != nil {
+		if err := r.takeListing(ctx, l, rows[i]); err != nil {
+			return nil, err
+		}
+	}
+	for _, view := range views {
+		if err := r.readInbox(ctx, view); err != nil {
 			return nil, err
 		}
 	}
@@ -115,18 +135,16 @@ func (r *recentRead) run(ctx context.Context, tracks []kv.Get) ([]kv.Row, error)
 	return trackRows, nil
 }
 
-// runIfIdle spares a dataset with no recent points the read of its head. An inbox is replaced only once it has a
-// cell, so while the last one known is empty, nothing has been written since.
+// runIfIdle spares a dataset with no recent points the read of its head. An inbox without an owner is replaced only
+// once it has a cell, so while the last one known is empty, nothing has been written since.
 func (r *recentRead) runIfIdle(ctx context.Context, tracks []kv.Get) (_ []kv.Row, idle bool, _ error) {
 	head := r.lastHead().Head
 	views := r.unfoldedViews(head)
-	if len(views) != 1 || len(head.Eras) > 0 || views[0].load().cells > 0 {
+	if len(views) != 1 || len(head.Eras) > 0 || views[0].load().cells > 0 || openInbox(head).Owner != "" {
 		return nil, false, nil
 	}
-	if _, written := views[0].pen.state(); written.cells > 0 {
-		return nil, false, nil
-	}
-	rows, err := r.table.Get(ctx, append(slices.Clip(tracks), views[0].wholeListing().get)...)
+	firstCell := kv.Get{Key: views[0].key, Columns: kv.Columns{MaxCells: 1}} // The guard sorts last.
+	rows, err := r.table.Get(ctx, append(slices.Clip(tracks), firstCell)...)
 	if err != nil {
 		return nil, false, err
 	}
@@ -169,20 +187,17 @@ func (r *recentRead) takeEraRows(rows []kv.Row) error {
 }
 
 // readInbox takes the listed blocks from memory, and fetches those that are new.
-func (r *recentRead) readInbox(ctx context.Context, l listing, row kv.Row) error {
+func (r *recentRead) readInbox(ctx context.Context, view *inboxView) error {
 	wanted := func(a *arrival) bool { return !a.Notice && !a.Span.Intersect(r.span).Empty() }
-	if err := r.takeListing(ctx, l, row); err != nil {
+	if err := r.fetchInto(ctx, view, wanted); err != nil {
 		return err
 	}
-	if err := r.fetchInto(ctx, l.view, wanted); err != nil {
-		return err
-	}
-	for _, a := range l.view.holding(r.ids) {
+	for _, a := range view.holding(r.ids) {
 		if !wanted(a) {
 			continue
 		}
 		if err := cmp.Or(a.fault, r.visit(a.Value)); err != nil {
-			return damaged(row.Key, err)
+			return damaged(view.key, err)
 		}
 	}
 	return nil

@@ -34,8 +34,9 @@ func arrivalOf(cell kv.Cell) arrival {
 // inboxView is what a server has seen of an inbox. Cells never change, and only the current page gains any, so a read
 // lists that page and finds the rest here.
 type inboxView struct {
-	key []byte
-	pen pen
+	key   []byte
+	owner string
+	pen   pen
 
 	mu sync.Mutex
 	// The pages before page are listed whole.
@@ -44,16 +45,23 @@ type inboxView struct {
 	listed, unfetched []*arrival
 	named             map[string]*arrival
 	held              load
-	// holders gives the fetched blocks by the hashes of their ids, and faulty has those whose ids are not known.
-	holders map[uint32][]*arrival
-	faulty  []*arrival
-	// offered holds the blocks that this server writes, by name, once a read has wanted any.
-	offered map[string][]byte
+	// lastHolder leads from the hash of an id, through holders, to the fetched blocks that have it.
+	lastHolder map[uint32]int32
+	holders    []holder
+	// faulty has the blocks whose ids are not known.
+	faulty []*arrival
+	// isRead says that a read has wanted a block, so that this server's own are worth keeping.
+	isRead  bool
 	decoder codec.Decoder
 }
 
+// holder is a block's place in listed, and the holder before it, plus 1.
+type holder struct{ place, earlier int32 }
+
 func newInboxView(inbox format.Inbox) *inboxView {
-	return &inboxView{key: inbox.Key(), named: map[string]*arrival{}, holders: map[uint32][]*arrival{}}
+	return &inboxView{
+		key: inbox.Key(), owner: inbox.Owner, named: map[string]*arrival{}, lastHolder: map[uint32]int32{},
+	}
 }
 
 // listing is a request for the names of an inbox's new cells.
@@ -104,17 +112,32 @@ func (v *inboxView) add(cells []kv.Cell) (page int) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for _, cell := range cells {
-		a := v.named[string(cell.Qualifier)]
-		if a == nil {
-			a = new(arrivalOf(kv.Cell{Qualifier: bytes.Clone(cell.Qualifier)}))
-			a.place = len(v.listed)
-			v.named[string(a.Qualifier)], v.listed, v.unfetched = a, append(v.listed, a), append(v.unfetched, a)
-			v.held.add(a.Arrival)
-		}
-		page = max(page, a.Page)
+		page = max(page, v.list(cell.Qualifier).Page)
 	}
 	v.page = max(v.page, page)
 	return page
+}
+
+// addWritten takes cells that this server has put. Unlike a listing, they do not say that earlier pages are known.
+func (v *inboxView) addWritten(cells []kv.Cell) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, cell := range cells {
+		if a := v.list(cell.Qualifier); v.isRead && a.Value == nil {
+			v.fill(a, cell.Value)
+		}
+	}
+}
+
+func (v *inboxView) list(name []byte) *arrival {
+	a := v.named[string(name)]
+	if a == nil {
+		a = new(arrivalOf(kv.Cell{Qualifier: bytes.Clone(name)}))
+		a.place = len(v.listed)
+		v.named[string(name)], v.listed, v.unfetched = a, append(v.listed, a), append(v.unfetched, a)
+		v.held.add(a.Arrival)
+	}
+	return a
 }
 
 // listInboxes returns the head and fresh views of some of its inboxes: in one call, if the head has not changed.
@@ -155,42 +178,16 @@ func (v *inboxView) load() load {
 	return v.held
 }
 
-// offer keeps cells that are about to be written, so that a read which lists them need not fetch them.
-func (v *inboxView) offer(cells []kv.Cell) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	for i := 0; v.offered != nil && i < len(cells); i++ {
-		v.offered[string(cells[i].Qualifier)] = cells[i].Value
-	}
-}
-
-func (v *inboxView) withdraw(cells []kv.Cell) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	for _, cell := range cells {
-		delete(v.offered, string(cell.Qualifier))
-	}
-}
-
 // fetchInto gives a view the values of the wanted cells that it has listed.
 func (r recent) fetchInto(ctx context.Context, v *inboxView, wanted func(*arrival) bool) error {
 	var missing []arrival
 	v.mu.Lock()
-	v.unfetched = slices.DeleteFunc(v.unfetched, func(a *arrival) bool {
-		if a.Value != nil || !wanted(a) {
-			return a.Value != nil
-		}
-		if v.offered == nil {
-			v.offered = map[string][]byte{}
-		}
-		if block := v.offered[string(a.Qualifier)]; block != nil {
-			delete(v.offered, string(a.Qualifier))
-			v.fill(a, block)
-		} else {
+	v.isRead, v.unfetched = true, slices.DeleteFunc(v.unfetched, func(a *arrival) bool { return a.Value != nil })
+	for _, a := range v.unfetched {
+		if wanted(a) {
 			missing = append(missing, *a)
 		}
-		return a.Value != nil
-	})
+	}
 	v.mu.Unlock()
 	return r.fetchArrivals(ctx, v.key, missing, func(fetched []arrival) error {
 		v.mu.Lock()
@@ -208,7 +205,8 @@ func (v *inboxView) fill(a *arrival, block []byte) {
 	if a.Value = block; a.fault == nil {
 		a.fault = v.decoder.EachID(block, func(id []byte) {
 			hash := format.IDHash(id)
-			v.holders[hash] = append(v.holders[hash], a)
+			v.holders = append(v.holders, holder{int32(a.place), v.lastHolder[hash]})
+			v.lastHolder[hash] = int32(len(v.holders))
 		})
 	}
 	if a.fault != nil {
@@ -231,7 +229,9 @@ func (v *inboxView) holding(ids []string) (cells []*arrival) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for _, id := range ids {
-		cells = append(cells, v.holders[format.IDHash([]byte(id))]...)
+		for at := v.lastHolder[format.IDHash([]byte(id))]; at > 0; at = v.holders[at-1].earlier {
+			cells = append(cells, v.listed[v.holders[at-1].place])
+		}
 	}
 	cells = append(cells, v.faulty...)
 	slices.SortFunc(cells, func(a, b *arrival) int { return a.place - b.place })

@@ -170,7 +170,7 @@ func (w *rewriter) replacement(ctx context.Context, r rewrite) (cells []kv.Cell,
 	}
 	rest := read
 	for merged := 0; merged < rewriteBytes && len(rest) > 0; {
-		batch := new(schema.Batch)
+		batch := newTyped()
 		for ; len(rest) > 0 && hasRoom(batch); rest = rest[1:] {
 			if err := w.decoder.Append(raw(batch), rest[0].Value, nil); err != nil {
 				return nil, nil, w.onDamage(damaged(r.key, err))

@@ -38,34 +38,31 @@ func (s *Service) write(ctx context.Context, ds catalog.Dataset, batch *schema.B
 	}
 	if unobserved { // A group is observed as a whole or not at all, so history joins none.
 		ds.Zoned = false
-		return s.put(ctx, ds, batch)
+		return s.put(ctx, ds, joined(batch))
 	}
 	return s.queues.Write(ctx, idOf(ds), batch, batch.Len(), func(ctx context.Context, group []*schema.Batch) error {
-		return s.put(ctx, ds, joined(group))
+		return s.put(ctx, ds, joined(group...))
 	})
 }
 
-// joined returns some sorted batches as one.
-func joined(batches []*schema.Batch) *schema.Batch {
-	if len(batches) == 1 {
-		return batches[0]
+// joined returns some sorted batches as a typed one.
+func joined(batches ...*schema.Batch) *schema.Batch {
+	parts := make([]*codec.Batch, len(batches))
+	for i, batch := range batches {
+		parts[i] = raw(batch)
 	}
-	all := &schema.Batch{Samples: make([]schema.Sample, 0, len(batches)*batches[0].Len())}
-	for _, batch := range batches {
-		for _, s := range batch.Samples {
-			raw(all).Append(batch.IDs()[s.ID], s.Time, s.Lon, s.Lat, raw(batch).AttrSets()[s.Attrs])
-		}
-	}
+	all := codec.Typed(parts...)
 	all.Normalize()
-	return all
+	return (*schema.Batch)(all)
 }
 
-// put stores a sorted batch.
+// put stores a sorted, typed batch.
 func (s *Service) put(ctx context.Context, ds catalog.Dataset, batch *schema.Batch) (err error) {
 	track, geo := s.points(ds, format.TrackIndex), s.points(ds, format.GeoIndex)
-	var encoder codec.Encoder
+	encoder := encoders.Get().(*codec.Encoder)
+	defer encoders.Put(encoder)
 	live, straight := divide(batch)
-	trackRows := track.rowsOf(batch, straight, format.Loose, &encoder)
+	trackRows := track.rowsOf(batch, straight, format.Loose, encoder)
 	geoKeys, encoded := geo.startRows(batch)
 	defer encoded()
 
@@ -80,7 +77,7 @@ func (s *Service) put(ctx context.Context, ds catalog.Dataset, batch *schema.Bat
 		}
 	}
 	recent := s.recentOf(ds)
-	if err := recent.deliver(ctx, arrivals(batch, live, straight, &encoder)); err != nil {
+	if err := recent.deliver(ctx, arrivals(batch, live, straight, encoder)); err != nil {
 		return err
 	}
 	if ds.Zoned && s.Observe != nil {
@@ -92,14 +89,11 @@ func (s *Service) put(ctx context.Context, ds catalog.Dataset, batch *schema.Bat
 		return err
 	}
 	var work workEntries
-	now := s.now().UnixMilli()
+	now := s.now()
 	for _, row := range trackRows {
-		work.add(format.Written, now, format.WorkRow{Index: format.TrackIndex, Key: string(row.Key)})
+		work.add(format.Written, now.UnixMilli(), format.WorkRow{Index: format.TrackIndex, Key: string(row.Key)})
 	}
-	for _, key := range geoKeys {
-		work.add(format.Written, now, format.WorkRow{Index: format.GeoIndex, Key: string(key)})
-	}
-	return work.put(ctx, recent.work)
+	return recent.standing.put(ctx, recent.work, work, geoKeys, now)
 }
 
 // CheckFloor refuses a time that the dataset's retention has passed.
@@ -133,7 +127,8 @@ func (t pointTable) startRows(batch *schema.Batch) (keys [][]byte, encoded func(
 		keys, groups = append(keys, key), append(groups, samples)
 	}
 	encoded = sync.OnceValue(func() []kv.Row {
-		cutter := cutter{table: t, batch: batch, kind: format.Loose, encoder: new(codec.Encoder)}
+		cutter := cutter{table: t, batch: batch, kind: format.Loose, encoder: encoders.Get().(*codec.Encoder)}
+		defer encoders.Put(cutter.encoder)
 		rows := make([]kv.Row, len(keys))
 		for i, key := range keys {
 			rows[i] = kv.Row{Key: key, Cells: cutter.cut(nil, groups[i])}

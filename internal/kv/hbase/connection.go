@@ -21,6 +21,8 @@ const (
 	// A host that loses power closes no connection.
 	maxSilence  = 10 * time.Second
 	bufferBytes = 16 << 10
+	// unblockedBytes fit in any socket's buffer.
+	unblockedBytes = 4 << 10
 	// maxFrameBytes is above any row that we write, and below the length that a TLS alert seems to announce.
 	maxFrameBytes = 320 << 20
 	// wholeConnection is the call id, -1, under which a server says why it is about to hang up.
@@ -42,10 +44,14 @@ type connection struct {
 	cancel context.CancelCauseFunc
 	// A goroutine of its own writes these, so that a caller can give up on a server that does not read.
 	outgoing chan [2][]byte
+	writing  sync.Mutex
+	out      *bufio.Writer
 
 	mu      sync.Mutex
 	lastID  uint32
 	waiting map[uint32]chan<- reply
+	// unanswered counts the requests without a reply, of callers that have given up too.
+	unanswered int
 	// silentSince is when the first request since the last reply was sent, or zero.
 	silentSince time.Time
 	answered    atomic.Bool
@@ -60,7 +66,8 @@ type reply struct {
 func newConnection(socket io.Closer, stream io.ReadWriter) *connection {
 	c := &connection{socket: socket, outgoing: make(chan [2][]byte), waiting: map[uint32]chan<- reply{}}
 	c.life, c.cancel = context.WithCancelCause(context.Background())
-	go c.write(bufio.NewWriterSize(stream, bufferBytes))
+	c.out = bufio.NewWriterSize(stream, bufferBytes)
+	go c.write()
 	go func() { c.end(c.read(bufio.NewReaderSize(stream, bufferBytes))) }()
 	return c
 }
@@ -72,16 +79,22 @@ func (c *connection) end(cause error) {
 }
 
 func (c *connection) roundTrip(ctx context.Context, call *call) error {
-	replied := make(chan reply, 1)
-	id := c.expect(replied)
-	defer c.forget(id)
+	replied, outgoing := make(chan reply, 1), c.outgoing
+	id, alone := c.expect(replied)
+	defer func() { c.forget(id, outgoing == nil) }()
 	start, err := encodeRequest(id, call)
 	if err != nil {
 		return final{err}
 	}
-	for outgoing := c.outgoing; ; {
+	request := [2][]byte{start, call.cellsOut}
+	// The server has read all before it, so a small request cannot block, and need not wake the goroutine.
+	if alone && len(start)+len(call.cellsOut) <= unblockedBytes && ctx.Err() == nil && c.writing.TryLock() {
+		c.writeAndUnlock(request, nil)
+		outgoing = nil
+	}
+	for {
 		select {
-		case outgoing <- [2][]byte{start, call.cellsOut}:
+		case outgoing <- request:
 			outgoing = nil
 		case r := <-replied:
 			if r.thrown != nil {
@@ -100,21 +113,24 @@ func (c *connection) roundTrip(ctx context.Context, call *call) error {
 	}
 }
 
-func (c *connection) expect(replied chan<- reply) (id uint32) {
+func (c *connection) expect(replied chan<- reply) (id uint32, alone bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.unanswered++
 	c.lastID = (c.lastID + 1) & math.MaxInt32 // Negative ids have meanings of their own.
 	c.waiting[c.lastID] = replied
 	if c.silentSince.IsZero() {
 		c.silentSince = time.Now()
 	}
-	return c.lastID
+	return c.lastID, c.unanswered == 1
 }
 
-func (c *connection) forget(id uint32) {
+func (c *connection) forget(id uint32, sent bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	delete(c.waiting, id)
+	if delete(c.waiting, id); !sent {
+		c.unanswered--
+	}
 }
 
 func (c *connection) isSilent() bool {
@@ -123,27 +139,34 @@ func (c *connection) isSilent() bool {
 	return !c.silentSince.IsZero() && time.Since(c.silentSince) > maxSilence
 }
 
-// write sends together the requests that are waiting.
-func (c *connection) write(w *bufio.Writer) {
+func (c *connection) write() {
 	for {
-		var parts [2][]byte
 		select {
-		case parts = <-c.outgoing:
+		case request := <-c.outgoing:
+			c.writing.Lock()
+			c.writeAndUnlock(request, c.outgoing)
+		case <-c.life.Done():
+			return
+		}
+	}
+}
+
+// writeAndUnlock sends a request together with any more that are waiting.
+func (c *connection) writeAndUnlock(request [2][]byte, more <-chan [2][]byte) {
+	defer c.writing.Unlock()
+	for waiting := true; waiting; {
+		for _, part := range request {
+			_, _ = c.out.Write(part) // Flush returns the error.
+		}
+		select {
+		case request = <-more:
 		default:
-			if err := w.Flush(); err != nil {
-				// The server may have said why it hung up, so the reader gets time to report first.
-				time.AfterFunc(time.Second, func() { c.end(err) })
-				return
-			}
-			select {
-			case parts = <-c.outgoing:
-			case <-c.life.Done():
-				return
-			}
+			waiting = false
 		}
-		for _, part := range parts {
-			_, _ = w.Write(part) // Flush returns the error.
-		}
+	}
+	if err := c.out.Flush(); err != nil {
+		// The server may have said why it hung up, so the reader gets time to report first.
+		time.AfterFunc(time.Second, func() { c.end(err) })
 	}
 }
 
@@ -170,7 +193,7 @@ func (c *connection) read(r io.Reader) error {
 			delete(c.waiting, header.GetCallId())
 			replied <- got
 		}
-		c.silentSince = time.Time{}
+		c.silentSince, c.unanswered = time.Time{}, c.unanswered-1
 		c.mu.Unlock()
 	}
 }

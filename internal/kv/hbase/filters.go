@@ -56,7 +56,10 @@ func shortestPrefixes(prefixes [][]byte) (kept [][]byte) {
 	if len(prefixes) < 2 {
 		return prefixes
 	}
-	for _, prefix := range slices.SortedFunc(slices.Values(prefixes), bytes.Compare) {
+	sorted := slices.Clone(prefixes)
+	slices.SortFunc(sorted, bytes.Compare)
+	kept = sorted[:0]
+	for _, prefix := range sorted {
 		if len(kept) == 0 || !bytes.HasPrefix(prefix, kept[len(kept)-1]) {
 			kept = append(kept, prefix)
 		}
@@ -64,15 +67,15 @@ func shortestPrefixes(prefixes [][]byte) (kept [][]byte) {
 	return kept
 }
 
+// rangeFilter writes its message itself, since reflection takes long over hundreds of ranges.
 func rangeFilter(ranges []kv.Range) *pb.Filter {
-	rows := make([]pb.RowRange, len(ranges))
-	filter := &pb.MultiRowRangeFilter{RowRangeList: make([]*pb.RowRange, len(ranges))}
-	inclusive, exclusive := true, false
-	for i, keys := range ranges {
-		row := &rows[i]
-		row.StartRow, row.StartRowInclusive = keys.Start, &inclusive
-		row.StopRow, row.StopRowInclusive = keys.Stop, &exclusive
-		filter.RowRangeList[i] = row
+	const rowRange, start, startIncluded, stop, stopIncluded = 1, 1, 2, 3, 4
+	var one []byte
+	all := make([]byte, 0, len(ranges)*(len(ranges[0].Start)+len(ranges[0].Stop)+12))
+	for _, keys := range ranges {
+		one = appendNumber(appendBytes(one[:0], start, keys.Start), startIncluded, 1)
+		one = appendNumber(appendBytes(one, stop, keys.Stop), stopIncluded, 0)
+		all = appendBytes(all, rowRange, one)
 	}
-	return newFilter("MultiRowRangeFilter", filter)
+	return &pb.Filter{Name: new(filterPackage + "MultiRowRangeFilter"), SerializedFilter: all}
 }

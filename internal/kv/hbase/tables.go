@@ -22,12 +22,13 @@ const (
 // familySettings are the attributes of the column family, as both the shell and the master name them.
 func familySettings(spec kv.TableSpec, compression string) [][2]string {
 	// A quarter of the default size, so that a small query decodes little that it does not need.
+	// With FAST_DIFF, finding a row decodes all before it in its block.
 	blockSize, encoding := "16384", "FAST_DIFF"
 	switch spec.Use {
 	case kv.Bulky:
-		blockSize = "65536"
+		blockSize, encoding = "65536", "ROW_INDEX_V1"
 	case kv.Sought:
-		blockSize, encoding = "8192", "ROW_INDEX_V1" // With FAST_DIFF, finding a row decodes all before it in its block.
+		blockSize, encoding = "8192", "ROW_INDEX_V1"
 	}
 	return [][2]string{
 		{"VERSIONS", "1"},
