@@ -38,14 +38,14 @@ func newCompareCommand(r *rig.Rig) *cobra.Command {
 	}
 	all := []string{"city", "crowded", "live", "fleet", "telemetry", "sparse"}
 	parts := cmd.Flags().StringSlice("parts", all, "the parts to run")
-	points := cmd.Flags().Int("points", livePoints, "how many the fleet and telemetry parts write")
-	interval := cmd.Flags().Duration("sparse-interval", 5*time.Minute, "how often the sparse city's taxis report")
+	reports := cmd.Flags().Int("reports", 100, "how many points each vehicle sends in the fleet and telemetry parts")
+	interval := cmd.Flags().Duration("sparse-interval", 3*time.Minute, "how often the sparse city's taxis report")
 	writesOnly := cmd.Flags().Bool("writes-only", false, "in the live parts, leave out sizes and queries")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		// Or this process's own garbage collections would be timed, on every side.
 		defer debug.SetGCPercent(debug.SetGCPercent(300))
 		ctx := cmd.Context()
-		c, err := startComparison(ctx, r, *points)
+		c, err := startComparison(ctx, r, *reports)
 		if err != nil {
 			return err
 		}
@@ -69,9 +69,9 @@ func newCompareCommand(r *rig.Rig) *cobra.Command {
 					err = c.compareLiveWrites(ctx, traffic)
 				}
 			case "fleet":
-				err = c.compareLiveWrites(ctx, fleetTraffic("fleet", 20_000, 0, *points))
+				err = c.compareLiveWrites(ctx, fleetTraffic("fleet", 20_000, 0, *reports))
 			case "telemetry":
-				err = c.compareLiveWrites(ctx, fleetTraffic("telemetry", min(100_000, *points), 6, *points))
+				err = c.compareLiveWrites(ctx, fleetTraffic("telemetry", 100_000, 6, *reports))
 			case "sparse":
 				err = c.compareSparse(ctx, *interval)
 			default:
@@ -88,7 +88,7 @@ func newCompareCommand(r *rig.Rig) *cobra.Command {
 	return cmd
 }
 
-func startComparison(ctx context.Context, r *rig.Rig, points int) (_ *comparison, err error) {
+func startComparison(ctx context.Context, r *rig.Rig, reports int) (_ *comparison, err error) {
 	c := &comparison{rig: r}
 	if c.postgis, err = postgis.Start(ctx, r); err != nil {
 		return nil, err
@@ -107,7 +107,7 @@ func startComparison(ctx context.Context, r *rig.Rig, points int) (_ *comparison
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
-	return c, c.warmUp(ctx, points)
+	return c, c.warmUp(ctx, reports)
 }
 
 // pointTables names the two tables of points of a server's dataset.

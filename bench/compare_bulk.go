@@ -48,11 +48,11 @@ func pack(ctx context.Context, c *client.Client) error {
 }
 
 // warmUp lets HBase's JVM compile its hot paths before anything is timed.
-func (c *comparison) warmUp(ctx context.Context, points int) error {
+func (c *comparison) warmUp(ctx context.Context, reports int) error {
 	rig.Progress("warming HBase up")
 	odograph, odographErr := newDataset(ctx, c.odograph, "warm")
 	baseline, baselineErr := c.newBaselineDataset(ctx, "warm")
-	batches := liveBatches(sim.Options{Vehicles: 10_000}, min(30, points/50_000+1))
+	batches := liveBatches(sim.Options{Vehicles: 10_000}, reports)
 	w := stopwatch{err: cmp.Or(odographErr, baselineErr)}
 	w.time(func() error { return writeLive(ctx, batches, baseline.WriteBatch) })
 	w.time(func() error { return writeLive(ctx, batches, odograph.WriteBatch) })

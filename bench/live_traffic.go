@@ -68,9 +68,8 @@ func cityTraffic(ctx context.Context, source pointSource) (liveTraffic, error) {
 }
 
 // fleetTraffic is the last minutes of a large fleet. No two batches in flight share a vehicle.
-func fleetTraffic(name string, vehicles, readings, points int) liveTraffic {
+func fleetTraffic(name string, vehicles, readings, ticks int) liveTraffic {
 	const tick = 12 * time.Second
-	ticks := max(points/vehicles, 1)
 	start := time.Now().Add(-time.Duration(ticks) * tick).Truncate(time.Second)
 	batches := liveBatches(sim.Options{Vehicles: vehicles, SizeMetres: 20_000, Interval: tick, Start: start}, ticks)
 	random := rand.New(rand.NewPCG(1, 1))

@@ -8,6 +8,8 @@
 // The package knows nothing of storage or HTTP. Package schema presents it to users.
 package codec
 
+import "slices"
+
 // Sample is a point inside a Batch. The struct has no name, so that schema.Sample can be the very same type.
 type Sample = struct {
 	Time     int64
@@ -35,6 +37,11 @@ func (b *Batch) Append(id string, millis int64, lon, lat int32, attrs string) {
 		sample.Attrs = b.attrs.intern(attrs)
 	}
 	b.Samples = append(b.Samples, sample)
+}
+
+// Grow makes room for so many more points, each with attributes of its own.
+func (b *Batch) Grow(points int) {
+	b.Samples, b.attrs.words = slices.Grow(b.Samples, points), slices.Grow(b.attrs.words, points)
 }
 
 // Len returns the number of points.

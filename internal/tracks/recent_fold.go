@@ -147,7 +147,7 @@ func (r recent) copyToEra(ctx context.Context, inbox format.Inbox, listed []arri
 			held.add(a.Arrival)
 		}
 		batch := newTyped()
-		batch.Samples = make([]schema.Sample, 0, held.points)
+		raw(batch).Grow(held.points)
 		for _, a := range fetched {
 			before := batch.Len()
 			if fault := cmp.Or(a.fault, decoder.Append(raw(batch), a.Value, nil)); fault != nil {
