@@ -34,7 +34,7 @@ func (c *columnCoder) appendColumn(dst []byte, values []int64) []byte {
 	first := values[0]
 	low, high, rising := extent(values)
 	plan, plainBytes := planColumn(values, low, high, rising)
-	if plan.mode != 0 && len(values) >= minCodedValues {
+	if plan.mode != 0 && len(values) >= minCodedValues && !isNoise(values, plan) {
 		mode, delta := choosePrediction(values)
 		if c.gather(values, mode, delta) {
 			lengths := newCodeLengths(&c.counts)
@@ -46,6 +46,20 @@ func (c *columnCoder) appendColumn(dst []byte, values []int64) []byte {
 		}
 	}
 	return plan.appendSteps(plan.appendHeader(dst), values, values[0])
+}
+
+// isNoise says that a column's values are as far from their neighbours as from any others, so that no code could help.
+func isNoise(values []int64, plan columnPlan) bool {
+	// A narrower column may gain by its runs. A code takes about codeBits.
+	const leastWidth, codeBits = 6, 2
+	if plan.mode < leastWidth || plan.mode > maxWidth {
+		return false
+	}
+	spared := 0
+	for i, stride := 1, len(values)/trialValues+1; i < len(values); i += stride {
+		spared += int(plan.mode) - codeBits - bits.Len64(zigzag(values[i]-values[i-1]))
+	}
+	return spared < 0
 }
 
 // choosePrediction tries both modes on values spread over the column, and returns the better with its first delta.

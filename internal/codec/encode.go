@@ -90,7 +90,7 @@ func (e *Encoder) AppendBrief(dst []byte, b *Batch, samples []Sample) []byte {
 
 func (e *Encoder) appendQuick(dst []byte, codec byte, b *Batch, samples []Sample) []byte {
 	if e.codec, e.coded = codec, false; b.typed != nil {
-		b, samples = e.takeExcerpt(b, samples)
+		b, samples = e.takeExcerpt(b, samples, codec == codecStored)
 	}
 	dst = binary.AppendUvarint(append(dst, e.codec), uint64(len(samples)))
 	if len(samples) == 0 {
@@ -116,7 +116,7 @@ func (e *Encoder) appendQuick(dst []byte, codec byte, b *Batch, samples []Sample
 // The same points always give the same bytes. A batch that is not typed is converted first, all of it.
 func (e *Encoder) AppendStored(dst []byte, b *Batch, samples []Sample) []byte {
 	e.codec = codecStored
-	b, samples = e.takeExcerpt(Typed(b), samples)
+	b, samples = e.takeExcerpt(Typed(b), samples, false)
 	dst = binary.AppendUvarint(append(dst, e.codec), uint64(len(samples)))
 	h := &e.halves[0]
 	h.survey(b, samples, false)
@@ -153,7 +153,8 @@ func (e *Encoder) AppendStored(dst []byte, b *Batch, samples []Sample) []byte {
 }
 
 // takeExcerpt returns some samples of a typed batch in one where equal attribute sets have one number.
-func (e *Encoder) takeExcerpt(b *Batch, samples []Sample) (*Batch, []Sample) {
+func (e *Encoder) takeExcerpt(b *Batch, samples []Sample, brief bool) (*Batch, []Sample) {
+	const trialSets = 16
 	e.sets.reset(len(b.attrs.words))
 	for i := range samples {
 		e.sets.use(samples[i].Attrs)
@@ -167,8 +168,13 @@ func (e *Encoder) takeExcerpt(b *Batch, samples []Sample) (*Batch, []Sample) {
 	x := &e.excerpt
 	x.Samples, x.ids, x.typed = append(x.Samples[:0], samples...), b.ids, b.typed
 	x.attrs.reset(len(e.sets.used))
-	for _, number := range e.sets.used {
-		e.sets.local[number] = 1 + x.attrs.intern(b.attrs.words[number])
+	for i, number := range e.sets.used {
+		// Once the first sets of a brief block have all differed, looking for repeats among the rest is not worth it.
+		if row := b.attrs.words[number]; brief && i >= trialSets && len(x.attrs.words) == i {
+			e.sets.local[number] = 1 + x.attrs.add(row)
+		} else {
+			e.sets.local[number] = 1 + x.attrs.intern(row)
+		}
 	}
 	for i := range x.Samples {
 		x.Samples[i].Attrs = e.sets.local[x.Samples[i].Attrs] - 1

@@ -123,7 +123,10 @@ func bestDecimals(values []value) (decimals int) {
 // gatherValues takes the rows of a typed batch apart into columns.
 func (a *attrEncoder) gatherValues(b *Batch, used []uint32) {
 	v := b.typed
-	if len(a.byNumber) < len(v.keys.words) {
+	if a.gatherAlike(b, used) {
+		return
+	}
+	if a.keys = a.keys[:0]; len(a.byNumber) < len(v.keys.words) {
 		a.byNumber = make([]int32, 2*len(v.keys.words))
 	}
 	for set, number := range used {
@@ -140,6 +143,29 @@ func (a *attrEncoder) gatherValues(b *Batch, used []uint32) {
 	for i := range a.keys {
 		a.byNumber[a.keys[i].keyNumber] = 0
 	}
+}
+
+// gatherAlike is gatherValues for the usual rows, which all have the same keys. It says whether they do.
+func (a *attrEncoder) gatherAlike(b *Batch, used []uint32) bool {
+	rows, n := b.attrs.words, len(used)
+	first := rows[used[0]]
+	if slices.ContainsFunc(used, func(number uint32) bool { return len(rows[number]) != len(first) }) {
+		return false
+	}
+	for at := 0; at < len(first); at += memberBytes {
+		wanted, _, _ := cutMember(first[at:])
+		column := a.addColumn(b.typed.keys.words[wanted])
+		sets, values := slices.Grow(column.sets, n)[:n], slices.Grow(column.values, n)[:n]
+		for set, number := range used {
+			key, held, _ := cutMember(rows[number][at:])
+			if key != wanted {
+				return false
+			}
+			sets[set], values[set] = int64(set), held
+		}
+		column.sets, column.values = sets, values
+	}
+	return true
 }
 
 // gatherTexts takes sets apart into columns of text.

@@ -41,15 +41,15 @@ func ParseScaled(text string) (Scaled, bool) {
 
 // Rescale returns the units of the same number with more decimals, and says whether it then has few enough digits.
 func (s Scaled) Rescale(decimals int) (units int64, fits bool) {
-	const bound = 1e15
-	units = s.Units
-	for range decimals - s.Decimals {
-		if units *= 10; units >= bound || units <= -bound {
-			return 0, false
-		}
+	more := uint(decimals - s.Decimals)
+	if more > MaxScaledDigits {
+		return 0, decimals >= s.Decimals && s.Units == 0
 	}
-	return units, decimals >= s.Decimals
+	bound := powersOfTen[MaxScaledDigits-more]
+	return s.Units * powersOfTen[more], more == 0 || -bound < s.Units && s.Units < bound
 }
+
+var powersOfTen = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
 
 // Append appends the number with no zero to spare and no exponent.
 func (s Scaled) Append(dst []byte) []byte {

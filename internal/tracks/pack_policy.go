@@ -14,6 +14,8 @@ const (
 	// thus rewritten a few times at most, and a slice never holds many cells.
 	looseBlocks   = 4
 	interimBlocks = 8
+	// A row of more points than this may have been packed in pieces, each of which left a block in the same place.
+	mergedAtOnce = 12 * blockPoints
 	// settleGrace is how long after its bucket's end a row still expects points.
 	settleGrace = 2 * time.Minute
 	// settleSpreadMinutes keeps the rows of one bucket from all coming due together.
@@ -53,7 +55,7 @@ func choosePacking(blocks []block, closed, settle bool) packing {
 			}
 		}
 	}
-	if len(blocks) <= 1 || len(loose) == 0 && !hasInterim && !overlapping {
+	if len(blocks) <= 1 || len(loose) == 0 && !hasInterim && (!overlapping || points > mergedAtOnce) {
 		return packing{}
 	}
 	// A trickle of late points must not have a large row rewritten for each.
