@@ -40,7 +40,7 @@ func cutMember(set string) (key uint32, v value, rest string) {
 }
 
 // NewTyped returns an empty batch for points on their way into stored blocks. It keeps numbers as numbers, so it is
-// quick to fill from a block and to encode, and slow to give attributes as text. A string from it keeps others in memory.
+// quick to fill from a block and to encode, and slow to give attributes as text. Its strings share their memory.
 func NewTyped() *Batch {
 	return &Batch{ids: dictionary{packed: true}, attrs: dictionary{packed: true}, typed: new(vocabulary)}
 }

@@ -72,8 +72,8 @@ func (p *geoPlan) noteFetched(salt int, row kv.Row) {
 	}
 }
 
-// nextWindow starts a window, and returns the bytes that each salt will give if it is as busy as in the last, or for the
-// first window gives a guessed number for each bucket.
+// nextWindow starts a window, and returns the bytes that each salt will give if it is as busy as in the last.
+// For the first window, a guess stands for each bucket.
 func (p *geoPlan) nextWindow(buckets, guess int64) []int64 {
 	expected := make([]int64, len(p.fetched))
 	for salt := range expected {
