@@ -173,9 +173,8 @@ func plainlyCanonical(members string) bool {
 			if end := strings.IndexByte(value, ','); end >= 0 {
 				value, rest = value[:end], value[end:]
 			}
-			// Below 1e-6, the canonical form has an exponent.
 			number, isNumber := decimal.ParseScaled(value)
-			if (!isNumber || number.Decimals > 6) && value != "true" && value != "false" {
+			if (!isNumber || number.Decimals > decimal.PlainDecimals) && value != "true" && value != "false" {
 				return false
 			}
 		}

@@ -44,7 +44,7 @@ type member struct{ part, place int32 }
 const longestNumber = 22
 
 func (a *attrSets) read(r *reader, maxSets int) {
-	a.count, a.typed = r.Count(maxSets), false
+	a.count = r.Count(maxSets)
 	a.parts, a.numbers, a.holders, a.dense = a.parts[:0], a.numbers[:0], a.holders[:0], a.dense[:0]
 	textBytes := 0
 	for keys := r.Count(len(r.Data)); keys > 0 && !r.Failed; keys-- {

@@ -189,11 +189,10 @@ func (b *Batch) SetsToCheck() iter.Seq[string] {
 
 // differInPlainNumbers says that two rows differ only in numbers which are canonical whatever their digits.
 func differInPlainNumbers(a, b string) bool {
-	const mostDecimals = 6 // A smaller number has an exponent.
 	for len(a) == len(b) && a != "" {
 		keyA, x, restA := cutMember(a)
 		keyB, y, restB := cutMember(b)
-		if keyA != keyB || x != y && max(x&wordTag, y&wordTag) > mostDecimals {
+		if keyA != keyB || x != y && max(x&wordTag, y&wordTag) > decimal.PlainDecimals {
 			return false
 		}
 		a, b = restA, restB

@@ -5,6 +5,9 @@ import "strconv"
 // MaxScaledDigits is how many digits a Scaled may have. A float64 holds as many exactly.
 const MaxScaledDigits = 15
 
+// PlainDecimals is how many decimals a number may have and be canonical without an exponent, whatever its digits.
+const PlainDecimals = 6
+
 // Scaled is Units × 10^-Decimals.
 type Scaled struct {
 	Units    int64

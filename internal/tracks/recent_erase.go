@@ -29,10 +29,7 @@ func (s *Service) removing(
 	removal := remove()
 	head, err := r.changeHead(ctx, func(head *format.Head) bool { head.Removals++; return true })
 	if inbox := openInbox(head); err == nil && inbox.Owner != "" { // Its feeds do not read the head.
-		err = persist(func() error {
-			_, err := r.openInboxAfter(ctx, inbox, "")
-			return err
-		})
+		_, err = r.openInboxAfter(ctx, inbox, "")
 	}
 	return errors.Join(removal, err)
 }

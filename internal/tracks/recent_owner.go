@@ -37,7 +37,8 @@ func (r recent) disown(ctx context.Context, inbox format.Inbox) error {
 		r.viewOf(inbox).pen.retire()
 		return nil
 	}
-	if err := r.seal(ctx, inbox); err != nil {
+	// The owner may turn a page meanwhile.
+	if err := persist(func() error { return r.seal(ctx, inbox) }); err != nil {
 		return err
 	}
 	return background.Sleep(ctx, ownerPatience)

@@ -71,7 +71,7 @@ type recentRead struct {
 	evicted bool
 }
 
-// run spares the owner of the only inbox its listing, and at the first attempt the head too. All that others can have
+// run, at the first attempt, spares the owner of the only inbox its listing and the head. All that others can have
 // done meanwhile is to move an era, which shows in its guards.
 func (r *recentRead) run(ctx context.Context, tracks []kv.Get, first bool) (rows []kv.Row, err error) {
 	if rows, idle, err := r.runIfIdle(ctx, tracks); idle || err != nil {

@@ -50,7 +50,7 @@ type inboxView struct {
 	holders    []holder
 	// faulty has the blocks whose ids are not known.
 	faulty []*arrival
-	// isRead says that a read has wanted a block, so that this server's own are worth keeping.
+	// isRead says that a read has used the view, so that this server's own blocks are worth keeping.
 	isRead  bool
 	decoder codec.Decoder
 }
