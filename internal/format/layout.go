@@ -102,10 +102,10 @@ func (l Layout) Tables(dataset string, generation int) DatasetTables {
 		},
 		Geo: Table{
 			Name: PointTableName(dataset, generation, GeoIndex),
-			// Two salts to a region: a live write has points for each, and each region syncs its log for its own.
-			Splits: slices.DeleteFunc(SaltSplits(l.Salts), func(salt []byte) bool { return salt[0]%2 == 1 }),
-			Use:    kv.Bulky,
-			About:  "salt geohash-prefix bucket rest-of-geohash: blocks of all the points in a cell",
+			// A live write has points for every salt, and each region syncs its server's log for its own.
+			Splits: SaltSplits(l.Salts), OnePerServer: true,
+			Use:   kv.Bulky,
+			About: "salt geohash-prefix bucket rest-of-geohash: blocks of all the points in a cell",
 		},
 		Cells: Table{Name: stem + "cells", About: "day: the coarse cells that hold points"},
 		// Not split: every write has an entry for each shard, and each region would sync its log for its own.

@@ -19,13 +19,15 @@ type Table struct {
 	// About gives the row key and what a row holds, in one line.
 	About string
 	// Splits are the row keys at which the table starts out cut into regions.
-	Splits [][]byte
-	Use    kv.Use
+	Splits       [][]byte
+	OnePerServer bool
+	Use          kv.Use
 }
 
 // In returns the table as the store creates it in a namespace.
 func (t Table) In(namespace string) kv.TableSpec {
-	return kv.TableSpec{TableName: kv.TableName{Namespace: namespace, Name: t.Name}, Splits: t.Splits, Use: t.Use}
+	name := kv.TableName{Namespace: namespace, Name: t.Name}
+	return kv.TableSpec{TableName: name, Splits: t.Splits, OnePerServer: t.OnePerServer, Use: t.Use}
 }
 
 // TenantNamespace names a tenant's HBase namespace, which may hold no hyphen.

@@ -49,7 +49,9 @@ type TableSpec struct {
 	TableName
 	// Splits are the sorted row keys at which the table starts out cut into regions.
 	Splits [][]byte
-	Use    Use
+	// OnePerServer leaves out the splits that would give a server of the store more than one region.
+	OnePerServer bool
+	Use          Use
 }
 
 // Use says what a table's files should be laid out for.

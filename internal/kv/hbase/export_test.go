@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"strings"
+
+	"github.com/odograph/odograph/internal/kv"
 )
 
 // Grant is the shell's create_namespace and then its grant, of rights from RWXCA.
@@ -21,6 +23,12 @@ func (s *Store) Grant(ctx context.Context, user, rights, namespace string) error
 	permission := appendBytes(appendNumber(nil, 1, ofNamespace), 3, scope)
 	granted := appendBytes(appendBytes(nil, 1, []byte(user)), 3, permission)
 	return s.callMaster(ctx, "Grant", raw(appendBytes(nil, 1, granted)), raw(nil))
+}
+
+// Regions counts a table's regions.
+func (s *Store) Regions(ctx context.Context, name kv.TableName) (int, error) {
+	regions, _, err := s.tableLoads(ctx, name)
+	return len(regions), err
 }
 
 // Disconnect breaks every connection, as the restart of a region server would.

@@ -91,15 +91,22 @@ func parseURL(url string) (hosts, znode string, err error) {
 
 // checkVersion keeps out servers that would ignore the conditions in a batch of swaps and apply them all.
 func (s *Store) checkVersion(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	const options, versionOnly = 1, 0
-	var response pb.GetClusterStatusResponse
-	request := raw(appendNumber(nil, options, versionOnly))
-	if err := s.callMaster(ctx, "GetClusterStatus", request, &response); err != nil {
+	const versionOnly = 0
+	status, err := s.clusterStatus(ctx, versionOnly)
+	if err != nil {
 		return err
 	}
-	return supported(response.GetClusterStatus().GetHbaseVersion().GetVersion())
+	return supported(status.GetHbaseVersion().GetVersion())
+}
+
+// clusterStatus asks the master for one part of the status, since the whole lists every region.
+func (s *Store) clusterStatus(ctx context.Context, part uint64) (*pb.ClusterStatus, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	const options = 1
+	var response pb.GetClusterStatusResponse
+	err := s.callMaster(ctx, "GetClusterStatus", raw(appendNumber(nil, options, part)), &response)
+	return response.GetClusterStatus(), err
 }
 
 func supported(version string) error {

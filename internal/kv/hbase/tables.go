@@ -59,6 +59,13 @@ func (s *Store) CreateTable(ctx context.Context, spec kv.TableSpec) error {
 }
 
 func (s *Store) create(ctx context.Context, spec kv.TableSpec) error {
+	if spec.OnePerServer {
+		servers, err := s.countServers(ctx)
+		if err != nil {
+			return err
+		}
+		spec.Splits = thinned(spec.Splits, servers)
+	}
 	err := s.createCompressed(ctx, spec, compression)
 	if isException(err, "DoNotRetryIOException") && strings.Contains(strings.ToUpper(err.Error()), compression) {
 		slog.Warn("this HBase cannot compress with ZSTD, so the table uses the slower GZ", "table", spec.TableName,
@@ -66,6 +73,21 @@ func (s *Store) create(ctx context.Context, spec kv.TableSpec) error {
 		return s.createCompressed(ctx, spec, fallbackCompression)
 	}
 	return err
+}
+
+func (s *Store) countServers(ctx context.Context) (int, error) {
+	const namesOnly, names = 9, 11 // since HBase 2.2
+	status, err := s.clusterStatus(ctx, namesOnly)
+	return len(fields(status, names)), err
+}
+
+// thinned returns evenly spaced splits that make at most so many regions.
+func thinned(splits [][]byte, regions int) (kept [][]byte) {
+	regions = min(regions, len(splits)+1)
+	for i := 1; i < regions; i++ {
+		kept = append(kept, splits[i*(len(splits)+1)/regions-1])
+	}
+	return kept
 }
 
 func (s *Store) createCompressed(ctx context.Context, spec kv.TableSpec, compression string) error {
