@@ -73,6 +73,14 @@ func (l BlockLabel) Name(block []byte) []byte {
 	return qualifier
 }
 
+// LiveName is Name for a loose block of live traffic, whose first point has a time. It puts the blocks of a row
+// roughly in order of arrival, in which HBase adds, finds and deletes them in half the time.
+func (l BlockLabel) LiveName(block []byte, millis int64) []byte {
+	qualifier := l.Name(block)
+	binary.BigEndian.PutUint16(qualifier[5:], uint16(millis>>6))
+	return qualifier
+}
+
 // ParseBlockLabel reads a block's qualifier.
 func ParseBlockLabel(qualifier []byte) (BlockLabel, error) {
 	if len(qualifier) != qualifierBytes {

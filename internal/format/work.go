@@ -38,7 +38,12 @@ const WorkQualifier = "r"
 type WorkRow struct {
 	Index Index
 	Key   string
+	// Slice, unless it is empty, is the one byte with which the names of a geo row's new blocks begin.
+	Slice string
 }
+
+// geoSlice stands in place of GeoIndex before a row that has a Slice.
+const geoSlice = 'G'
 
 // Shard returns the part of the work list that names the row.
 func (r WorkRow) Shard() int { return int(crc32.ChecksumIEEE([]byte(r.Key)) % WorkShards) }
@@ -53,7 +58,11 @@ func WorkTime(key []byte) int64 { return int64(binary.BigEndian.Uint64(key[2:]))
 
 // AppendWorkRow appends a row to an entry's value.
 func AppendWorkRow(value []byte, row WorkRow) []byte {
-	return append(binary.AppendUvarint(append(value, byte(row.Index)), uint64(len(row.Key))), row.Key...)
+	if row.Slice != "" {
+		row.Index = geoSlice
+	}
+	value = binary.AppendUvarint(append(value, byte(row.Index)), uint64(len(row.Key)))
+	return append(append(value, row.Key...), row.Slice...)
 }
 
 // ParseWorkRows reads an entry's value.
@@ -61,6 +70,9 @@ func ParseWorkRows(value []byte) ([]WorkRow, error) {
 	var rows []WorkRow
 	for r := (binread.Reader{Data: value}); len(r.Data) > 0; {
 		row := WorkRow{Index: Index(r.Byte()), Key: string(r.Bytes())}
+		if row.Index == geoSlice {
+			row.Index, row.Slice = GeoIndex, string([]byte{r.Byte()})
+		}
 		if r.Failed || row.Index != TrackIndex && row.Index != GeoIndex {
 			return nil, errors.New("damaged entry in the work list")
 		}

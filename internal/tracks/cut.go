@@ -53,7 +53,8 @@ func (c *cutter) cut(cells []kv.Cell, samples []schema.Sample) []kv.Cell {
 
 func (c *cutter) appendBlock(cells []kv.Cell, samples []schema.Sample) []kv.Cell {
 	form := stored
-	if c.kind == format.Loose && len(samples) <= briefPoints && spanOf(samples).To-samples[0].Time <= briefMillis {
+	live := c.kind == format.Loose && len(samples) <= briefPoints && spanOf(samples).To-samples[0].Time <= briefMillis
+	if live {
 		form = brief
 	}
 	encodeBounded(c.encoder, form, c.batch, samples, func(block []byte, some []schema.Sample) {
@@ -64,7 +65,11 @@ func (c *cutter) appendBlock(cells []kv.Cell, samples []schema.Sample) []kv.Cell
 		if c.table.index == format.GeoIndex {
 			label.Subcell = c.subcell(some)
 		}
-		cells = append(cells, kv.Cell{Qualifier: label.Name(block), Value: block})
+		if live {
+			cells = append(cells, kv.Cell{Qualifier: label.LiveName(block, some[0].Time), Value: block})
+		} else {
+			cells = append(cells, kv.Cell{Qualifier: label.Name(block), Value: block})
+		}
 	})
 	return cells
 }

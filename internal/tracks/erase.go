@@ -109,7 +109,7 @@ func (w *rewriter) scrubOnce(ctx context.Context, keys []string) error {
 
 // rewriteWhole lists some rows, and rewrites all their blocks.
 func (w *rewriter) rewriteWhole(ctx context.Context, keys []string, kind format.BlockKind) error {
-	rows, err := w.table.list(ctx, keys)
+	rows, err := w.table.list(ctx, keys, nil)
 	if err != nil {
 		return err
 	}

@@ -41,6 +41,19 @@ type round struct {
 	report PackReport
 }
 
+// waitingRows has, for each row's key, the slices that have new blocks; none if they may be anywhere.
+type waitingRows map[string][][]byte
+
+func (w waitingRows) add(row format.WorkRow) {
+	switch known, isKnown := w[row.Key]; {
+	case row.Slice == "":
+		w[row.Key] = nil
+	case isKnown && known == nil:
+	case !slices.ContainsFunc(known, func(slice []byte) bool { return string(slice) == row.Slice }):
+		w[row.Key] = append(known, []byte(row.Slice))
+	}
+}
+
 // run works through the entries of a span that are there when it starts.
 func (r *round) run(ctx context.Context, shard int, queue format.WorkQueue, span epoch.Interval) error {
 	entries := workRange(shard, queue, span)
@@ -48,7 +61,7 @@ func (r *round) run(ctx context.Context, shard int, queue format.WorkQueue, span
 	for more := true; more; {
 		// Entries are read before rows and were written after them, so no block is missed.
 		var consumed []kv.Deletion
-		rows := map[format.Index]map[string]bool{format.TrackIndex: {}, format.GeoIndex: {}}
+		rows := map[format.Index]waitingRows{format.TrackIndex: {}, format.GeoIndex: {}}
 		more = false
 		now := r.packer.tracks.now().UnixMilli()
 		for entry, err := range work.Scan(ctx, kv.Scan{Ranges: []kv.Range{entries}}) {
@@ -60,7 +73,7 @@ func (r *round) run(ctx context.Context, shard int, queue format.WorkQueue, span
 				r.packer.skipDamaged(damaged(entry.Key, err))
 			}
 			for _, row := range named {
-				rows[row.Index][row.Key] = true
+				rows[row.Index].add(row)
 			}
 			if queue != format.Written || format.WorkTime(entry.Key) <= now { // A later one stands for writes to come.
 				consumed = append(consumed, kv.Deletion{
@@ -74,7 +87,7 @@ func (r *round) run(ctx context.Context, shard int, queue format.WorkQueue, span
 			}
 		}
 		for _, index := range []format.Index{format.GeoIndex, format.TrackIndex} {
-			if err := r.packRows(ctx, index, slices.Sorted(maps.Keys(rows[index]))); err != nil {
+			if err := r.packRows(ctx, index, rows[index]); err != nil {
 				return err
 			}
 		}
@@ -87,15 +100,15 @@ func (r *round) run(ctx context.Context, shard int, queue format.WorkQueue, span
 	return nil
 }
 
-func (r *round) packRows(ctx context.Context, index format.Index, keys []string) error {
+func (r *round) packRows(ctx context.Context, index format.Index, rows waitingRows) error {
 	w := &rewriter{table: r.packer.tracks.points(r.dataset, index), now: r.packer.tracks.now}
 	w.onDamage = func(err error) error { r.packer.skipDamaged(err); return nil }
-	for pending := range slices.Chunk(keys, listedRows) {
+	for pending := range slices.Chunk(slices.Sorted(maps.Keys(rows)), listedRows) {
 		for try := 0; len(pending) > 0; try++ {
 			if try == contendedTries {
 				return fault.New(fault.Unavailable, "another server keeps rewriting the same rows")
 			}
-			planned, err := r.plan(ctx, w.table, pending)
+			planned, err := r.plan(ctx, w.table, pending, rows)
 			if err != nil {
 				return err
 			}
@@ -116,12 +129,18 @@ func (r *round) packRows(ctx context.Context, index format.Index, keys []string)
 
 // plan lists rows and chooses their rewrites. It stores the entries for later settling
 // first, so that a crash cannot leave an interim block without one.
-func (r *round) plan(ctx context.Context, table pointTable, keys []string) ([]rewrite, error) {
-	rows, whole, err := table.inspect(ctx, keys)
+func (r *round) plan(ctx context.Context, table pointTable, keys []string, waiting waitingRows) ([]rewrite, error) {
+	now := r.packer.tracks.now()
+	isClosed := func(bucket epoch.Interval) bool { return bucket.To+settleGrace.Milliseconds() < now.UnixMilli() }
+	for _, key := range keys {
+		if bucket, _ := table.bucketOf([]byte(key)); r.settle || isClosed(bucket) {
+			waiting[key] = nil // It may be packed whole.
+		}
+	}
+	rows, whole, err := table.inspect(ctx, keys, waiting)
 	if err != nil {
 		return nil, err
 	}
-	now := r.packer.tracks.now()
 	var planned []rewrite
 	var later workEntries
 	for i, row := range rows {
@@ -131,7 +150,10 @@ func (r *round) plan(ctx context.Context, table pointTable, keys []string) ([]re
 			r.packer.skipDamaged(err)
 			continue
 		}
-		p := choosePacking(blocks, bucket.To+settleGrace.Milliseconds() < now.UnixMilli(), r.settle)
+		p := choosePacking(blocks, isClosed(bucket), r.settle)
+		if len(blocks) == 1 && waiting[string(row.Key)] != nil {
+			p.settleLater = true // It may have more in other slices.
+		}
 		if emptied := len(blocks) == 0 && len(row.Cells) > 0; emptied {
 			if p.settleLater, err = r.removeOldGuard(ctx, table, row.Key); err != nil {
 				return nil, err

@@ -1,6 +1,7 @@
 package tracks
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -193,6 +194,9 @@ func groupBlocks(batch *schema.Batch) (cells [format.EraShards][]kv.Cell) {
 				cells[group.Shard()] = append(cells[group.Shard()], cell)
 			})
 		}
+	}
+	for _, shard := range cells { // HBase takes them faster in order.
+		slices.SortFunc(shard, func(a, b kv.Cell) int { return bytes.Compare(a.Qualifier, b.Qualifier) })
 	}
 	return cells
 }

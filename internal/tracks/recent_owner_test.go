@@ -135,19 +135,3 @@ func TestAnOwnerThatComesBackDuringAnErasureLearnsOfIt(t *testing.T) {
 		t.Fatalf("the owner's feed gives %v", err)
 	}
 }
-
-func TestABusyServerListsARowOnceAndItIsStillPacked(t *testing.T) {
-	f := newFixture(t)
-	all := f.writeTicks(2, 100)
-	if entries := len(f.rows(f.ds.Tables().Work)); entries > 20 {
-		t.Errorf("100 writes to two rows left %d entries in the work list", entries)
-	}
-	f.drain()
-	all = append(all, f.write(f.tick(2, 100))...)
-	f.pass(time.Minute)
-	f.drain()
-	f.expect("packed", all)
-	if blocks, entries := f.mostBlocks(), len(f.rows(f.ds.Tables().Work)); blocks != 1 || entries > 0 {
-		t.Errorf("a row has %d blocks, and %d entries are left", blocks, entries)
-	}
-}

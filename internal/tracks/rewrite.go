@@ -222,18 +222,20 @@ func guardTime(value []byte) time.Time {
 	return time.Unix(int64(binary.BigEndian.Uint32(value)), 0)
 }
 
-// list returns the rows with their cells' names only.
-func (t pointTable) list(ctx context.Context, keys []string) ([]kv.Row, error) {
+// list returns the rows with their cells' names only, and of those that are waiting only the slices that do.
+func (t pointTable) list(ctx context.Context, keys []string, waiting waitingRows) ([]kv.Row, error) {
 	gets := make([]kv.Get, len(keys))
 	for i, key := range keys {
-		gets[i] = kv.Get{Key: []byte(key), Columns: kv.Columns{KeysOnly: true}}
+		gets[i] = kv.Get{Key: []byte(key), Columns: kv.Columns{KeysOnly: true, Prefixes: waiting[key]}}
 	}
 	return t.Get(ctx, gets...)
 }
 
 // inspect returns those of some sorted rows that exist, for the packer to judge, and says which came with their values.
 // A track's row is mostly small, and scanning it whole costs less than listing it and then seeking each of its blocks.
-func (t pointTable) inspect(ctx context.Context, keys []string) (rows []kv.Row, whole []bool, err error) {
+func (t pointTable) inspect(
+	ctx context.Context, keys []string, waiting waitingRows,
+) (rows []kv.Row, whole []bool, err error) {
 	const wholeBytes = 2 << 20
 	var large []string
 	if t.index == format.TrackIndex {
@@ -264,6 +266,6 @@ func (t pointTable) inspect(ctx context.Context, keys []string) (rows []kv.Row, 
 	if keys = append(large, keys...); len(keys) == 0 {
 		return rows, whole, nil
 	}
-	listed, err := t.list(ctx, keys)
+	listed, err := t.list(ctx, keys, waiting)
 	return append(rows, listed...), append(whole, make([]bool, len(listed))...), err
 }

@@ -3,7 +3,6 @@ package tracks
 import (
 	"context"
 	"crypto/rand"
-	"slices"
 	"sync"
 	"time"
 
@@ -66,6 +65,9 @@ func workRange(shard int, queue format.WorkQueue, span epoch.Interval) kv.Range 
 // A busy server lists a geo row once for many writes, in an entry whose time is still to come. The packer keeps an
 // entry until its time, so it sees what is written meanwhile. Should its clock be ahead by more than the spare time,
 // some blocks wait for the row's next entry.
+//
+// Such an entry also names the slice. HBase steps slowly over each cell that has been deleted, and a busy row gains
+// thousands a minute, so the packer lists no more of it than it must.
 const (
 	listingLife, listingSpare = 3 * time.Second, 2 * time.Second
 	// busyWrites is how many writes within a listingLife make a server busy.
@@ -79,33 +81,45 @@ type standingList struct {
 	mu     sync.Mutex
 	began  time.Time
 	writes int
-	keys   map[string]bool
+	// wasBusy is of the listing before.
+	wasBusy bool
+	listed  map[format.WorkRow]bool
 }
 
 // put adds entries for geo rows that have just been written to some others, and stores them.
-func (l *standingList) put(ctx context.Context, table kv.Table, work workEntries, keys [][]byte, now time.Time) error {
+func (l *standingList) put(ctx context.Context, table kv.Table, work workEntries, rows []kv.Row, now time.Time) error {
 	l.mu.Lock()
 	if age := now.Sub(l.began); age < 0 || age >= listingLife {
-		l.began, l.writes, l.keys = now, 0, map[string]bool{}
+		l.wasBusy = l.writes > busyWrites && age < 2*listingLife
+		l.began, l.writes, l.listed = now, 0, map[format.WorkRow]bool{}
 	}
 	l.writes++
-	due, listed := l.began.Add(listingLife+listingSpare), l.keys
-	stands := l.writes > busyWrites && len(listed)+len(keys) <= listedKeys
+	due, listed := l.began.Add(listingLife+listingSpare), l.listed
+	stands := (l.wasBusy || l.writes > busyWrites) && len(listed)+len(rows) <= listedKeys
 	if !stands {
 		due = now
 	}
-	keys = slices.DeleteFunc(slices.Clone(keys), func(key []byte) bool { return listed[string(key)] })
+	var fresh []format.WorkRow
+	for _, row := range rows {
+		named := format.WorkRow{Index: format.GeoIndex, Key: string(row.Key)}
+		if stands && len(row.Cells) == 1 {
+			named.Slice = string(row.Cells[0].Qualifier[:1])
+		}
+		if !listed[named] {
+			fresh = append(fresh, named)
+		}
+	}
 	l.mu.Unlock()
-	for _, key := range keys {
-		work.add(format.Written, due.UnixMilli(), format.WorkRow{Index: format.GeoIndex, Key: string(key)})
+	for _, row := range fresh {
+		work.add(format.Written, due.UnixMilli(), row)
 	}
 	if err := work.put(ctx, table); err != nil || !stands {
 		return err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, key := range keys {
-		listed[string(key)] = true
+	for _, row := range fresh {
+		listed[row] = true
 	}
 	return nil
 }

@@ -93,7 +93,7 @@ func (s *Service) put(ctx context.Context, ds catalog.Dataset, batch *schema.Bat
 	for _, row := range trackRows {
 		work.add(format.Written, now.UnixMilli(), format.WorkRow{Index: format.TrackIndex, Key: string(row.Key)})
 	}
-	return recent.standing.put(ctx, recent.work, work, geoKeys, now)
+	return recent.standing.put(ctx, recent.work, work, encoded(), now)
 }
 
 // CheckFloor refuses a time that the dataset's retention has passed.
