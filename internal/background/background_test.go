@@ -142,3 +142,24 @@ func TestDeleteRowsTakesOnlyWhatMatchesInItsRange(t *testing.T) {
 		t.Errorf("%d rows are left, want %d", len(left), len(want))
 	}
 }
+
+func TestLoopsThatStartApartComeToWakeTogether(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, stop := context.WithTimeout(t.Context(), 2900*time.Millisecond)
+		defer stop()
+		start := time.Now()
+		var woken [2][]int64
+		for i := range woken {
+			go background.Loop{}.Run(ctx, time.Second, func(context.Context) error {
+				woken[i] = append(woken[i], time.Since(start).Milliseconds())
+				time.Sleep(30 * time.Millisecond)
+				return nil
+			})
+			time.Sleep(300 * time.Millisecond)
+		}
+		<-ctx.Done()
+		if synctest.Wait(); fmt.Sprint(woken) != "[[0 1000 2000] [300 1000 2000]]" {
+			t.Errorf("the steps began at %v ms", woken)
+		}
+	})
+}

@@ -48,11 +48,22 @@ func (l Loop) RunPaced(ctx context.Context, step func(context.Context) (pause ti
 			}
 		}
 		select {
-		case <-time.After(pause):
+		case <-time.After(onBeat(pause)):
 		case <-wake:
 		case <-ctx.Done():
 		}
 	}
+}
+
+// onBeat lets a pause of whole beats end on the nearest beat of the clock. A server has a dozen loops that poll the
+// store, and waking a sleeping core costs more than a poll does.
+func onBeat(pause time.Duration) time.Duration {
+	const beat = 250 * time.Millisecond
+	if pause == 0 || pause%beat != 0 {
+		return pause
+	}
+	now := time.Now()
+	return now.Add(pause).Round(min(pause, time.Second)).Sub(now)
 }
 
 // Signal wakes a Loop. One that is sent during a step ends the pause after that step.

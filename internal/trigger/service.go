@@ -174,7 +174,13 @@ func (s *Service) Run(ctx context.Context) {
 	leases := background.NewLeases(s.catalog.Entries(), s.now)
 	sweepDaily := func(ctx context.Context) error { return leases.OncePer(ctx, "sweep tasks", oneDay, s.cleaner.sweep) }
 	var loops sync.WaitGroup
-	loops.Go(func() { s.repeat(ctx, "schedule", passEvery, s.runsChanged, s.scheduler.pass) })
+	schedule := func(ctx context.Context) error {
+		if !s.Definitions.current.Load().inUse() {
+			return nil // The chores look for the first task or job.
+		}
+		return s.scheduler.pass(ctx)
+	}
+	loops.Go(func() { s.repeat(ctx, "schedule", passEvery, s.runsChanged, schedule) })
 	loops.Go(func() { s.repeat(ctx, "chores", time.Second, s.tasksChanged, s.Readiness.chores) })
 	loops.Go(func() { s.repeat(ctx, "list", min(time.Second, s.config.ListEvery), nil, s.Readiness.listIfDue) })
 	loops.Go(func() { s.repeat(ctx, "clean", time.Minute, nil, sweepDaily) })
