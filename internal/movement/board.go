@@ -67,6 +67,7 @@ type vehicle struct {
 	id    string
 	// newest are its last few points with none left out between, oldest first. stale says that there may be others.
 	newest []schema.Point
+	room   [clean.Witnesses]schema.Point // Holds newest, which spares each report a miss of the cache.
 	stale  bool
 	// wakes, for an early vehicle, is a time before which it has no point that is not yet in newest.
 	wakes   int64
@@ -186,6 +187,7 @@ func (b *board) vehicle(id string) *vehicle {
 	v := b.byID[id]
 	if v == nil {
 		v = &vehicle{id: id, spot: len(b.spots)}
+		v.newest = v.room[:0]
 		b.byID[id], b.vehicles, b.spots = v, append(b.vehicles, v), append(b.spots, spot{vehicle: v})
 		b.grow(v.size())
 	}
@@ -194,12 +196,17 @@ func (b *board) vehicle(id string) *vehicle {
 
 // take applies a write.
 func (b *board) take(news tracks.News) {
-	for p := range news.Points.All() {
-		millis := p.Time.UnixMilli()
-		if millis < b.ds.Floor {
-			continue
-		}
-		v := b.vehicle(p.ID)
+	samples := slices.DeleteFunc(news.Points.Samples, func(s schema.Sample) bool { return s.Time < b.ds.Floor })
+	// In loops of their own, the waits for memory overlap. Since the points are sorted, none makes the next one late.
+	vehicles, late := make([]*vehicle, len(samples)), make([]bool, len(samples))
+	for i, s := range samples {
+		vehicles[i] = b.vehicle(news.Points.IDs()[s.ID])
+	}
+	for i, v := range vehicles {
+		late[i] = len(v.newest) > 0 && samples[i].Time < v.newest[0].Time.UnixMilli()
+	}
+	for i, v := range vehicles {
+		p, millis := news.Points.Point(samples[i]), samples[i].Time
 		switch {
 		case millis >= b.until:
 			if news.Partial {
@@ -208,7 +215,7 @@ func (b *board) take(news tracks.News) {
 			if !b.early[v] || millis < v.wakes {
 				b.early[v], v.wakes = true, millis
 			}
-		case len(v.newest) > 0 && p.Time.Before(v.newest[0].Time):
+		case late[i]:
 			// A late point bears only on a sighting that its newest points did not settle.
 			if !clean.Settled(v.newest) {
 				b.unsure[v] = true
