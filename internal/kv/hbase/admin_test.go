@@ -76,7 +76,7 @@ func TestAMasterThatIsNotReadyIsAskedAgain(t *testing.T) {
 
 func TestSplitsAreThinnedEvenly(t *testing.T) {
 	splits := slices.Collect(slices.Chunk([]byte("1234567"), 1))
-	for regions, want := range map[int]string{0: "", 1: "", 2: "4", 3: "25", 4: "246", 8: "1234567", 50: "1234567"} {
+	for regions, want := range map[int]string{0: "1234567", 1: "", 2: "4", 3: "25", 4: "246", 50: "1234567"} {
 		if got := string(slices.Concat(thinned(splits, regions)...)); got != want {
 			t.Errorf("%d regions are split at %q, not at %q", regions, got, want)
 		}

@@ -76,14 +76,16 @@ func (s *Store) create(ctx context.Context, spec kv.TableSpec) error {
 }
 
 func (s *Store) countServers(ctx context.Context) (int, error) {
-	const namesOnly, names = 9, 11 // since HBase 2.2
+	const namesOnly, names = 10, 11
 	status, err := s.clusterStatus(ctx, namesOnly)
 	return len(fields(status, names)), err
 }
 
-// thinned returns evenly spaced splits that make at most so many regions.
+// thinned returns evenly spaced splits that make at most so many regions; all of them for an unknown number, 0.
 func thinned(splits [][]byte, regions int) (kept [][]byte) {
-	regions = min(regions, len(splits)+1)
+	if regions == 0 || regions > len(splits) {
+		return splits
+	}
 	for i := 1; i < regions; i++ {
 		kept = append(kept, splits[i*(len(splits)+1)/regions-1])
 	}
