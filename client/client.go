@@ -64,7 +64,7 @@ func New(server string, options ...Option) (*Client, error) {
 	}
 	transport := &http.Transport{
 		Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute,
-		ForceAttemptHTTP2: true,
+		ForceAttemptHTTP2: true, WriteBufferSize: 32 << 10, // A live batch then takes one system call.
 	}
 	c := &Client{
 		server: strings.TrimRight(server, "/"), http: &http.Client{Transport: transport},

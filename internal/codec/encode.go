@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"slices"
@@ -26,10 +27,10 @@ const (
 
 // Encode returns all of a batch as one block, in the batch's order.
 func Encode(b *Batch) []byte {
-	const usualPointBytes, usualWordBytes = 8, 8
 	encoder := encoders.Get().(*Encoder)
 	defer encoders.Put(encoder)
-	return encoder.Append(make([]byte, 0, 64+usualPointBytes*b.Len()+usualWordBytes*len(b.ids.words)), b, b.Samples)
+	encoder.block = encoder.Append(encoder.block[:0], b, b.Samples)
+	return bytes.Clone(encoder.block)
 }
 
 var encoders = sync.Pool{New: func() any { return new(Encoder) }}
@@ -51,6 +52,8 @@ type Encoder struct {
 	excerpt Batch
 	sets    renumbering
 	touched byte
+	// block spares Encode the growth of its result.
+	block []byte
 }
 
 // renumbering maps the batch's numbers that a block uses to the block's own.
