@@ -1,6 +1,7 @@
 package tracks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -249,25 +250,25 @@ func (p *Packer) Drain(ctx context.Context, ds catalog.Dataset) (PackReport, err
 	p.draining.Store(&ds, nil)
 	defer p.draining.Delete(&ds)
 	var report PackReport
-	if err := p.recentOf(ds).moveAll(ctx, &report); err != nil {
-		return report, err
+	rounds := make([]round, format.WorkShards)
+	for shard := range rounds {
+		rounds[shard] = round{packer: p, dataset: ds, settle: true, pace: func(context.Context, int) error { return nil }}
 	}
 	// Shards hold different rows, and one's encoding overlaps another's wait for the store.
-	group, ctx := errgroup.WithContext(ctx)
-	rounds := make([]round, format.WorkShards)
-	// Under steady writes there is always more, so stop at what a server with a fast clock has written by now.
-	written := epoch.Interval{To: p.tracks.now().Add(lookBack).UnixMilli()}
-	for shard := range rounds {
-		r := &rounds[shard]
-		*r = round{packer: p, dataset: ds, settle: true, pace: func(context.Context, int) error { return nil }}
-		group.Go(func() error {
-			if err := r.run(ctx, shard, format.Written, written); err != nil {
-				return err
-			}
-			return r.run(ctx, shard, format.Settling, epoch.AllTime())
-		})
+	runShards := func(queue format.WorkQueue, span epoch.Interval) error {
+		group, ctx := errgroup.WithContext(ctx)
+		for shard := range rounds {
+			group.Go(func() error { return rounds[shard].run(ctx, shard, queue, span) })
+		}
+		return group.Wait()
 	}
-	err := group.Wait()
+	var moving errgroup.Group
+	moving.Go(func() error { return p.recentOf(ds).moveAll(ctx, &report) }) // It adds only to the settling queue.
+	// Under steady writes there is always more, so stop at what a server with a fast clock has written by now.
+	err := runShards(format.Written, epoch.Interval{To: p.tracks.now().Add(lookBack).UnixMilli()})
+	if err = cmp.Or(moving.Wait(), err); err == nil {
+		err = runShards(format.Settling, epoch.AllTime())
+	}
 	for _, r := range rounds {
 		report.Rows, report.Blocks = report.Rows+r.report.Rows, report.Blocks+r.report.Blocks
 	}

@@ -111,6 +111,9 @@ func (r recent) readPiece(
 		return piece{}, err
 	}
 	p := piece{points: newTyped()}
+	if selection == nil {
+		raw(p.points).Grow(min(era.Points/format.EraShards, movedPoints) * 9 / 8)
+	}
 	var decoder codec.Decoder
 	for _, row := range rows {
 		_, cells, err := splitGuard(row)

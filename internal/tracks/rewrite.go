@@ -21,6 +21,8 @@ const (
 	togetherBlocks = 1024
 	// mergedBytes bounds the ids and attributes that are decoded at once, and rewriteBytes those of a whole rewrite.
 	mergedBytes, rewriteBytes = 12 << 20, 64 << 20
+	// usualMergedPoints is about how many points with readings fill mergedBytes.
+	usualMergedPoints = 100_000
 	// heavyMergedBytes is the bound for heavy points, of which few fill a block.
 	heavyMergedBytes = 2 << 20
 	// rewriteTimeout is far shorter than guardLife, which relies on it.
@@ -77,9 +79,7 @@ func (w *rewriter) run(ctx context.Context, all []rewrite) error {
 		// Two runs of one row cannot share a call, as the first changes the guard.
 		for ; n < len(all) && points < rewritePoints && blocks < togetherBlocks &&
 			(n == 0 || !slices.Equal(all[n].key, all[n-1].key)); n++ {
-			for _, b := range all[n].blocks {
-				points, blocks = points+b.Points, blocks+1
-			}
+			points, blocks = points+pointsIn(all[n].blocks), blocks+len(all[n].blocks)
 		}
 		if err := w.runTogether(ctx, all[:n]); err != nil {
 			return err
@@ -171,6 +171,7 @@ func (w *rewriter) replacement(ctx context.Context, r rewrite) (cells []kv.Cell,
 	rest := read
 	for merged := 0; merged < rewriteBytes && len(rest) > 0; {
 		batch := newTyped()
+		raw(batch).Grow(min(pointsIn(rest), usualMergedPoints))
 		for ; len(rest) > 0 && hasRoom(batch); rest = rest[1:] {
 			if err := w.decoder.Append(raw(batch), rest[0].Value, nil); err != nil {
 				return nil, nil, w.onDamage(damaged(r.key, err))
@@ -181,6 +182,13 @@ func (w *rewriter) replacement(ctx context.Context, r rewrite) (cells []kv.Cell,
 	}
 	// Any blocks that are left have huge attributes, and are full enough as they are.
 	return cells, read[:len(read)-len(rest)], nil
+}
+
+func pointsIn(blocks []block) (points int) {
+	for _, b := range blocks {
+		points += b.Points
+	}
+	return points
 }
 
 func hasRoom(batch *schema.Batch) bool {
