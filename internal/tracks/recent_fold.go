@@ -17,8 +17,9 @@ import (
 const (
 	// piecePoints is about how many recent points are fetched and decoded at a time.
 	piecePoints = 200_000
-	// eraPoints closes an era early. It leaves a group, which is what a read by id fetches, about 2,000 points.
-	eraPoints = 8_000_000
+	// eraPoints closes an era early. It leaves a group, which is what a read by id fetches, about 3,000 points. With
+	// fewer, a day of 100,000 vehicles that report every 3 s would give each row more than rowCells blocks.
+	eraPoints = 12_000_000
 	// feedLife is how long a folded inbox stays for feeds that have not yet read it.
 	feedLife = time.Minute
 )

@@ -23,7 +23,7 @@ const (
 	bufferBytes = 16 << 10
 	// unblockedBytes fit in any socket's buffer.
 	unblockedBytes = 4 << 10
-	// maxFrameBytes is above any row that we write, and below the length that a TLS alert seems to announce.
+	// maxFrameBytes is above any reply that we ask for, and below the length that a TLS alert seems to announce.
 	maxFrameBytes = 320 << 20
 	// wholeConnection is the call id, -1, under which a server says why it is about to hang up.
 	wholeConnection = math.MaxUint32
