@@ -6,7 +6,7 @@ import "github.com/odograph/odograph/schema"
 // The figures come from docs/performance.md. The write rate is that of its slowest live workload.
 func DefaultCapacity() schema.Capacity {
 	return schema.Capacity{
-		WriteRecordsPerSecond: 165_000,
+		WriteRecordsPerSecond: 185_000,
 		ReadBytesPerSecond:    20e6,
 		BytesPerRecord:        8.2,
 		// Not a measurement: 100 regions of HBase's default 10 GB.
