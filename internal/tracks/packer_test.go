@@ -14,6 +14,16 @@ import (
 	"github.com/odograph/odograph/schema"
 )
 
+// closeRows lets days pass, and the background packer do all that comes due.
+func (f *fixture) closeRows() {
+	f.Helper()
+	for range 3 {
+		f.pass(25 * time.Hour)
+		f.check(f.packer.Fold(f.ctx))
+		f.check(f.packer.Step(f.ctx))
+	}
+}
+
 func TestLiveTrafficStaysInFewCellsAndEndsAsOneBlock(t *testing.T) {
 	f := newFixture(t)
 	var want []schema.Point
@@ -34,11 +44,7 @@ func TestLiveTrafficStaysInFewCellsAndEndsAsOneBlock(t *testing.T) {
 	f.check(f.packer.Step(f.ctx))
 	f.expect("while the rows are open", want)
 
-	for range 3 {
-		f.pass(25 * time.Hour)
-		f.check(f.packer.Fold(f.ctx))
-		f.check(f.packer.Step(f.ctx))
-	}
+	f.closeRows()
 	f.expect("once they are closed", want)
 	if most, left := f.mostBlocks(), len(f.rows(f.ds.Tables().Work)); most != 1 || left != 0 {
 		t.Errorf("a row has %d blocks, and %d work entries are left", most, left)

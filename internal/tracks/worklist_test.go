@@ -52,11 +52,7 @@ func TestABusyServersRowsArePackedSliceBySliceAndInTheEndWhole(t *testing.T) {
 		f.pass(sliceSeconds*time.Second - time.Minute)
 	}
 	f.expect("while the rows are open", all)
-	for range 3 {
-		f.pass(25 * time.Hour)
-		f.check(f.packer.Fold(f.ctx))
-		f.check(f.packer.Step(f.ctx))
-	}
+	f.closeRows()
 	f.expect("once they are closed", all)
 	if most := f.mostBlocks(); most != 1 {
 		t.Errorf("a row has %d blocks", most)
